@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Marks a measured region from inside a workload.
+ *
+ * A marker is a long NOP that the counter of the `exact` back end recognises, so it does nothing anywhere
+ * else. While a region is open, all work in the guest is counted, on every node. Regions may nest or
+ * overlap: work goes to the one opened last. A name that is opened again adds to its count.
+ */
+#ifndef PINLAB_H
+#define PINLAB_H
+
+#define PINLAB_MARK_BEGIN 0x504c0001
+#define PINLAB_MARK_END 0x504c0002
+/* The guest agent's own marker: its reply is posted, and it waits for the next request. */
+#define PINLAB_MARK_YIELD 0x504c0003
+
+#define PINLAB_NAME_MAX 63
+
+#define PINLAB_MARK(kind, name) __asm__ volatile("nopl %c0(%%rax,%%rax,1)" : : "i"(kind), "a"(name) : "memory")
+
+/* The counter cannot fault a page in, so the name is read here first. */
+static inline const char *pinlab_resident(const char *name)
+{
+	for (const volatile char *letter = name; *letter; letter++)
+		;
+	return name;
+}
+
+static inline void pinlab_begin(const char *name)
+{
+	PINLAB_MARK(PINLAB_MARK_BEGIN, pinlab_resident(name));
+}
+
+/* Pass the string that pinlab_begin() got, which is resident by then. */
+static inline void pinlab_end(const char *name)
+{
+	PINLAB_MARK(PINLAB_MARK_END, name);
+}
+
+#endif

@@ -1,0 +1,1 @@
+"""pinlab: a reproducible performance lab."""

@@ -1,0 +1,3 @@
+from pinlab.cli.main import main
+
+main()

@@ -1,0 +1,48 @@
+"""Finds the commands, and turns errors and signals into exit statuses."""
+
+import importlib
+import pkgutil
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from pinlab.errors import InputError, LabError, unknown
+
+
+class Commands(click.Group):
+    """Imports a command only when it is called, which keeps start-up short."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules([str(Path(__file__).parent)])
+        return sorted(m.name.replace("_", "-") for m in modules if m.name != "main" and m.name[0] != "_")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            if ctx.resilient_parsing:
+                return None
+            raise InputError(unknown("command", cmd_name, self.list_commands(ctx)))
+        command: click.Command = importlib.import_module(f"pinlab.cli.{cmd_name.replace('-', '_')}").command
+        return command
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+def lab() -> None:
+    """Did this flag, patch or version change the cost, and where?
+
+    \b
+    Start with:
+      lab run     build TLS libraries, move traffic between two nodes, and count instructions
+      lab list    show the scenarios and their axes
+    """
+
+
+def main() -> None:
+    # SIGTERM unwinds like Ctrl-C, so that every context manager cleans up.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        lab.main(prog_name="lab")
+    except LabError as error:
+        print(f"lab: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

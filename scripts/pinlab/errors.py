@@ -1,0 +1,27 @@
+"""The two kinds of error that end a command with a message instead of a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class LabError(Exception):
+    """Something failed. The message names the cause and, where there is one, the mend."""
+
+    exit_status = 1
+
+
+class InputError(LabError):
+    """Bad usage, or a bad file of the user's."""
+
+    exit_status = 2
+
+
+def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
+    """Say that `name` is no `kind`, and suggest the nearest valid one."""
+    choices = sorted(valid)
+    nearest = difflib.get_close_matches(name, choices, n=1, cutoff=0.5)
+    if nearest:
+        return f"unknown {kind} '{name}'; did you mean '{nearest[0]}'?"
+    if not choices:
+        return f"unknown {kind} '{name}'; there are none"
+    return f"unknown {kind} '{name}'; choose from: {', '.join(choices)}"

@@ -1,0 +1,74 @@
+"""The shape of `results.json`, format 1. Fields may be added; none is ever taken away."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+type Clock = Literal["instructions", "virtual", "emulated", "real"]
+type Better = Literal["lower", "higher", "neither"]
+
+
+class Record(BaseModel):
+    # Unknown fields are kept, so that a result passes through an older reader whole.
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False, defer_build=True)
+
+
+class Metric(Record):
+    unit: str
+    clock: Clock
+    better: Better
+    samples: list[int | float]
+    """One per seed on `exact`, in the order of `Cell.seeds`; one per repeat elsewhere."""
+
+
+class Series(Record):
+    """A curve that the script recorded, from the first seed or repeat."""
+
+    unit: str
+    x_unit: str
+    clock: Clock
+    points: list[tuple[float, float]]
+
+
+class Trace(Record):
+    """What a tracer saw in the tracing pass. Paths are relative to the result folder."""
+
+    tool: Literal["perf", "bpftrace"]
+    node: str
+    name: str
+    path: str
+    """Folded stacks (`process;outer;inner COUNT`, kernel frames end in `_[k]`), or bpftrace's JSON lines."""
+    lost_events: int = 0
+
+
+class Cell(Record):
+    scenario: str
+    backend: str
+    axes: dict[str, str]
+    status: Literal["ok", "failed"]
+    metrics: dict[str, Metric] = {}
+    artifacts: list[str] = []
+    size: str = "quick"
+    seeds: list[int] = []
+    error: str | None = None
+    warnings: list[str] = []
+    series: dict[str, Series] = {}
+    traces: list[Trace] = []
+    profile: str | None = None
+    """Path of the `Profile`, on `exact`."""
+    provenance: dict[str, Any] = {}
+    """Nested JSON: variants (source, flags, patches), pins, kernel, QEMU, accelerator, host."""
+    presentation: dict[str, Any] = {}
+    """Copied from the scenario's declaration: description, headline metrics, plots, published figures,
+    topology. A report needs nothing else."""
+
+
+class Results(Record):
+    format: int = FORMAT
+    cells: list[Cell]
+    command: list[str] = []
+    """The arguments of `lab` that repeat the run."""
+    created: str | None = None
+    revision: str | None = None

@@ -1,0 +1,57 @@
+"""An exact profile: every counted instruction, system call and context switch, by where it happened."""
+
+import gzip
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+INTERRUPTS = "[interrupts]"
+"""Stands for both node and process where work belongs to no node: hard and soft interrupts."""
+UNNAMED = "[unnamed]"
+"""Starts the name of a function that no symbol covers."""
+
+
+class Site(NamedTuple):
+    region: str
+    node: str
+    process: str
+    space: str
+    """`user` or `kernel`."""
+    object: str
+    """A file's path in the node, `[kernel]`, or `[MODULE]`."""
+    function: str
+
+
+class Event(NamedTuple):
+    region: str
+    node: str
+    process: str
+    name: str
+    """`switch`, or `syscall.NAME`."""
+
+
+@dataclass
+class Profile:
+    """Each count is a list with one entry per seed."""
+
+    seeds: list[int]
+    instructions: dict[Site, list[int]]
+    events: dict[Event, list[int]]
+
+    def save(self, path: Path) -> None:
+        document = {
+            "seeds": self.seeds,
+            "instructions": [[*site, counts] for site, counts in sorted(self.instructions.items())],
+            "events": [[*event, counts] for event, counts in sorted(self.events.items())],
+        }
+        path.write_bytes(gzip.compress(json.dumps(document, separators=(",", ":")).encode(), 3, mtime=0))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        document = json.loads(gzip.decompress(path.read_bytes()))
+        return cls(
+            document["seeds"],
+            {Site(*row[:-1]): row[-1] for row in document["instructions"]},
+            {Event(*row[:-1]): row[-1] for row in document["events"]},
+        )
