@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One interface to the TLS libraries. A program links exactly one implementation, so calls are direct.
+ *
+ * A context holds settings and credentials, and serves any number of sessions. A session is made first and
+ * given its transport afterwards. No call waits by itself: it blocks only if the transport does. What a
+ * library would choose differently from the others (protocol, group, tickets) is fixed here.
+ */
+#ifndef ADAPTER_H
+#define ADAPTER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define ADAPTER_RECORD_MAX 16384
+
+enum adapter_role { ADAPTER_CLIENT, ADAPTER_SERVER };
+
+/* Zero stands for anything that a library negotiated and that is not listed. */
+enum adapter_protocol { ADAPTER_OTHER_PROTOCOL, ADAPTER_TLS_1_3 };
+enum adapter_group { ADAPTER_OTHER_GROUP, ADAPTER_X25519 };
+enum adapter_cipher {
+	ADAPTER_OTHER_CIPHER,
+	ADAPTER_AES_128_GCM,
+	ADAPTER_AES_256_GCM,
+	ADAPTER_CHACHA20_POLY1305,
+	ADAPTER_CIPHER_COUNT,
+};
+
+enum adapter_status {
+	ADAPTER_OK,
+	ADAPTER_BLOCKED, /* The transport was not ready, or timed out. The same call may be made again. */
+	ADAPTER_CLOSED,	 /* The peer sent close_notify. */
+	ADAPTER_FAILED,	 /* adapter_error() says why. */
+};
+
+struct adapter_parameters {
+	enum adapter_protocol protocol;
+	enum adapter_group group;
+	enum adapter_cipher cipher;
+};
+
+struct adapter_config {
+	enum adapter_role role;
+	struct adapter_parameters parameters; /* The only ones offered or accepted. */
+	const char *ca_file;		      /* Client. All files are PEM. */
+	const char *certificate_file;	      /* Server. */
+	const char *key_file;		      /* Server. */
+};
+
+struct adapter_library {
+	const char *name;
+	const char *header_version;
+	const char *loaded_version;
+	const void *code; /* An address in the library, for dladdr(). */
+};
+
+struct adapter_context;
+struct adapter_session;
+
+struct adapter_library adapter_library(void);
+
+/* Why the last call failed, or returned NULL or false. */
+const char *adapter_error(void);
+
+struct adapter_context *adapter_context_new(const struct adapter_config *config);
+void adapter_context_free(struct adapter_context *context);
+
+/* A client verifies the server's chain, and its name against @server_name. A server passes NULL. */
+struct adapter_session *adapter_session_new(struct adapter_context *context, const char *server_name);
+void adapter_session_free(struct adapter_session *session);
+
+/* Through the library's own socket code. The caller keeps the descriptor, and closes it. */
+bool adapter_use_socket(struct adapter_session *session, int fd);
+
+enum adapter_status adapter_handshake(struct adapter_session *session);
+struct adapter_parameters adapter_negotiated(struct adapter_session *session);
+
+/* Sends 1 to ADAPTER_RECORD_MAX bytes as one record. ADAPTER_OK means that the transport took all of it. */
+enum adapter_status adapter_write(struct adapter_session *session, const void *data, size_t size);
+
+/* Returns data of one record, and the whole record if it fits. */
+enum adapter_status adapter_read(struct adapter_session *session, void *data, size_t capacity, size_t *size);
+
+/* Sends close_notify, and does not wait for the peer's. */
+enum adapter_status adapter_close(struct adapter_session *session);
+
+#endif

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Moves a checked payload over one TLS connection:
+ *
+ *	client                 server
+ *	handshake      <---->  handshake      \ region "handshake"
+ *	               <-----  count: 0       /
+ *	records        ----->  checks each    \ region "transfer"
+ *	               <-----  count: all     /
+ *	close_notify   ----->  reports, exits
+ *
+ * A region counts the work of both sides. The first count keeps the end of the server's handshake out of the
+ * transfer, and the wait for close_notify keeps its exit out.
+ */
+#include <endian.h>
+#include <err.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <pinlab.h>
+
+#include "adapter.h"
+#include "clock.h"
+#include "library.h"
+#include "network.h"
+#include "options.h"
+#include "payload.h"
+
+struct tally {
+	uint64_t bytes;
+	uint64_t records;
+	int64_t handshake_ns;
+	int64_t transfer_ns;
+};
+
+static _Alignas(64) unsigned char buffer[ADAPTER_RECORD_MAX];
+
+static void must(enum adapter_status status, const char *step)
+{
+	if (status == ADAPTER_BLOCKED)
+		errx(EXIT_FAILURE, "%s: timed out", step);
+	if (status == ADAPTER_CLOSED)
+		errx(EXIT_FAILURE, "%s: the peer closed the connection", step);
+	if (status == ADAPTER_FAILED)
+		errx(EXIT_FAILURE, "%s: %s", step, adapter_error());
+}
+
+static void check_negotiated(struct adapter_session *session, const struct adapter_parameters *wanted)
+{
+	struct adapter_parameters found = adapter_negotiated(session);
+
+	if (found.protocol != wanted->protocol)
+		errx(EXIT_FAILURE, "negotiated another protocol than TLS 1.3");
+	if (found.group != wanted->group)
+		errx(EXIT_FAILURE, "negotiated another group than X25519");
+	if (found.cipher != wanted->cipher)
+		errx(EXIT_FAILURE, "negotiated %s instead of %s", cipher_name(found.cipher),
+		     cipher_name(wanted->cipher));
+}
+
+static int64_t timed_handshake(struct adapter_session *session)
+{
+	int64_t start = now_ns();
+
+	must(adapter_handshake(session), "handshake");
+	return now_ns() - start;
+}
+
+static void acknowledge(struct adapter_session *session, uint64_t bytes)
+{
+	uint64_t count = htobe64(bytes);
+
+	must(adapter_write(session, &count, sizeof(count)), "acknowledgement");
+}
+
+static void await_acknowledgement(struct adapter_session *session, uint64_t bytes)
+{
+	uint64_t count;
+	size_t size;
+
+	must(adapter_read(session, &count, sizeof(count), &size), "acknowledgement");
+	if (size != sizeof(count) || be64toh(count) != bytes)
+		errx(EXIT_FAILURE, "the server did not acknowledge exactly %" PRIu64 " bytes", bytes);
+}
+
+static size_t next_record_size(const struct options *options, const struct tally *tally)
+{
+	uint64_t left = options->bytes - tally->bytes;
+
+	return left < options->record ? left : options->record;
+}
+
+static void send_payload(struct adapter_session *session, const struct options *options, struct tally *tally)
+{
+	while (tally->bytes < options->bytes) {
+		const unsigned char *record = payload_record(tally->records);
+		size_t size = next_record_size(options, tally);
+
+		if (options->corrupt_at >= tally->bytes && options->corrupt_at < tally->bytes + size) {
+			record = memcpy(buffer, record, size);
+			buffer[options->corrupt_at - tally->bytes] ^= 0xff;
+		}
+		must(adapter_write(session, record, size), "sending the payload");
+		tally->bytes += size;
+		tally->records++;
+	}
+}
+
+static void receive_payload(struct adapter_session *session, const struct options *options, struct tally *tally)
+{
+	while (tally->bytes < options->bytes) {
+		size_t expected = next_record_size(options, tally), size, good;
+
+		must(adapter_read(session, buffer, sizeof(buffer), &size), "receiving the payload");
+		if (size != expected)
+			errx(EXIT_FAILURE, "record %" PRIu64 " has %zu bytes instead of %zu", tally->records,
+			     size, expected);
+		good = payload_first_difference(tally->records, buffer, size);
+		if (good != size)
+			errx(EXIT_FAILURE, "payload is corrupt at offset %" PRIu64, tally->bytes + good);
+		tally->bytes += size;
+		tally->records++;
+	}
+}
+
+static struct tally run_client(struct adapter_session *session, const struct options *options)
+{
+	struct tally tally = { 0 };
+	int64_t start;
+
+	pinlab_begin("handshake");
+	tally.handshake_ns = timed_handshake(session);
+	await_acknowledgement(session, 0);
+	pinlab_end("handshake");
+	check_negotiated(session, &options->tls.parameters);
+
+	pinlab_begin("transfer");
+	start = now_ns();
+	send_payload(session, options, &tally);
+	await_acknowledgement(session, tally.bytes);
+	tally.transfer_ns = now_ns() - start;
+	pinlab_end("transfer");
+
+	must(adapter_close(session), "closing");
+	return tally;
+}
+
+static struct tally run_server(struct adapter_session *session, const struct options *options)
+{
+	struct tally tally = { .handshake_ns = timed_handshake(session) };
+	enum adapter_status status;
+	int64_t start;
+	size_t size;
+
+	check_negotiated(session, &options->tls.parameters);
+	start = now_ns();
+	acknowledge(session, 0);
+	receive_payload(session, options, &tally);
+	acknowledge(session, tally.bytes);
+	tally.transfer_ns = now_ns() - start;
+
+	status = adapter_read(session, buffer, sizeof(buffer), &size);
+	if (status == ADAPTER_OK)
+		errx(EXIT_FAILURE, "the client sent more than %" PRIu64 " bytes", options->bytes);
+	if (status != ADAPTER_CLOSED)
+		must(status, "closing");
+	return tally;
+}
+
+static void print_json_string(const char *text)
+{
+	putchar('"');
+	for (const unsigned char *letter = (const unsigned char *)text; *letter; letter++)
+		printf(*letter < ' ' || *letter == '"' || *letter == '\\' ? "\\u%04x" : "%c", *letter);
+	putchar('"');
+}
+
+static void report(const struct options *options, const char *library_path, const struct tally *tally)
+{
+	struct adapter_library library = adapter_library();
+
+	printf("{\"library\":\"%s\",\"version\":\"%s\",\"library_path\":", library.name, library.loaded_version);
+	print_json_string(library_path);
+	printf(",\"protocol\":\"TLSv1.3\",\"cipher\":\"%s\",\"bytes\":%" PRIu64 ",\"records\":%" PRIu64
+	       ",\"handshake_ns\":%" PRId64 ",\"transfer_ns\":%" PRId64 "}\n",
+	       cipher_name(options->tls.parameters.cipher), tally->bytes, tally->records, tally->handshake_ns,
+	       tally->transfer_ns);
+	if (fflush(stdout))
+		err(EXIT_FAILURE, "standard output");
+}
+
+int main(int argc, char **argv)
+{
+	struct options options = parse_options(argc, argv);
+	const char *library_path = verified_library_path(options.library_prefix);
+	bool is_client = options.tls.role == ADAPTER_CLIENT;
+	struct adapter_context *context;
+	struct adapter_session *session;
+	struct tally tally;
+	int fd;
+
+	signal(SIGPIPE, SIG_IGN);
+	payload_init();
+	/* Takes the buffer's page faults now, outside the regions. */
+	memset(buffer, 0, sizeof(buffer));
+
+	context = adapter_context_new(&options.tls);
+	session = context ? adapter_session_new(context, is_client ? options.host : NULL) : NULL;
+	if (!session)
+		errx(EXIT_FAILURE, "%s", adapter_error());
+	fd = is_client ? connect_to_server(options.host, options.port, options.timeout_seconds) :
+			 await_client(options.port, options.timeout_seconds);
+	if (!adapter_use_socket(session, fd))
+		errx(EXIT_FAILURE, "%s", adapter_error());
+
+	tally = is_client ? run_client(session, &options) : run_server(session, &options);
+	report(&options, library_path, &tally);
+
+	adapter_session_free(session);
+	adapter_context_free(context);
+	close(fd);
+	return EXIT_SUCCESS;
+}

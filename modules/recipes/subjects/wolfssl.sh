@@ -1,0 +1,63 @@
+# shellcheck shell=sh
+# Builds wolfSSL's shared library from the source in the working directory, and installs it under /out.
+# Arguments are flags for configure, of which the later wins. Needs CFLAGS and JOBS.
+
+library=/out/usr/local/lib/libwolfssl.so
+options=/out/usr/local/include/wolfssl/options.h
+
+fail() {
+	echo "wolfssl: $*" >&2
+	exit 1
+}
+
+defines() { grep -Eq "^#define $1( |\$)" "$options"; }
+has_function() { nm "$library" | grep -q " [Tt] $1\$"; }
+has_cpu_extensions() { objdump -d --no-show-raw-insn "$library" | grep -Eq 'aesenc|pclmul|sha256rnds|%ymm'; }
+
+# Prints enable, disable, or nothing if the flags leave FEATURE alone.
+# Usage: wish FEATURE FLAG...
+wish() {
+	feature=$1 last=
+	shift
+	for flag; do
+		case $flag in
+		"--disable-$feature" | "--enable-$feature=no") last=disable ;;
+		"--enable-$feature" | "--enable-$feature="*) last=enable ;;
+		esac
+	done
+	echo "$last"
+}
+
+autoreconf --install --force
+# The reproducible build asks for -g0, which the later -g in CFLAGS overrides.
+./configure --prefix=/usr/local --enable-option-checking=fatal --enable-reproducible-build \
+	--enable-shared --disable-static --disable-examples --disable-crypttests "$@"
+make -j"$JOBS"
+make install DESTDIR=/out
+rm -rf /out/usr/local/lib/libwolfssl.la /out/usr/local/share
+
+# configure refuses an unknown flag, but lets one flag cancel another in silence. So look at the result.
+while read -r name check evidence; do
+	found=disable
+	if "$check" "$evidence"; then found=enable; fi
+	wanted=$(wish "$name" "$@")
+	[ "${wanted:-$found}" = "$found" ] || fail "--$wanted-$name had no effect (judged by $evidence)"
+done <<'EOF'
+aesni          has_function AES_GCM_encrypt_aesni
+curve25519     has_function wc_curve25519_shared_secret
+ed25519        has_function wc_ed25519_sign_msg
+harden         defines      WC_RSA_BLINDING
+intelasm       has_function chacha_encrypt_avx2
+opensslall     defines      OPENSSL_ALL
+singlethreaded defines      SINGLE_THREADED
+sp             defines      WOLFSSL_HAVE_SP_(RSA|ECC)
+sp-asm         defines      WOLFSSL_SP_ASM
+staticmemory   defines      WOLFSSL_STATIC_MEMORY
+tls13          has_function wolfTLSv1_3_client_method
+EOF
+
+if [ "$(wish asm "$@")" = disable ]; then
+	defines WOLFSSL_NO_ASM || fail "--disable-asm had no effect (judged by WOLFSSL_NO_ASM)"
+	! has_cpu_extensions || fail "--disable-asm left instructions of CPU extensions in the library"
+fi
+readelf --sections "$library" | grep -q '\.debug_info' || fail "the library has no debug information"
