@@ -1,0 +1,1 @@
+"""Statistics on results: what changed, by how much, and how sure that is."""

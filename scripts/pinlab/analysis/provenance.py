@@ -1,0 +1,30 @@
+"""What differs between the making of two cells."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+
+class Difference(NamedTuple):
+    key: str
+    base: str | None
+    new: str | None
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    flat = {}
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            flat |= flatten(value, f"{prefix}{key}.")
+        elif isinstance(value, list) and all(isinstance(item, str) for item in value):
+            flat[prefix + key] = " ".join(value)
+        else:
+            flat[prefix + key] = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    return flat
+
+
+def differences(base: Mapping[str, Any], new: Mapping[str, Any]) -> list[Difference]:
+    """Pins come last: there can be hundreds, and they would bury a change of host or emulator."""
+    before, after = flatten(base), flatten(new)
+    keys = sorted(before.keys() | after.keys(), key=lambda key: (key.startswith("pins."), key))
+    return [Difference(k, before.get(k), after.get(k)) for k in keys if before.get(k) != after.get(k)]

@@ -1,0 +1,60 @@
+"""The table that ends a run."""
+
+from statistics import median
+
+from pinlab.report import wording
+from pinlab.report.table import Block, Line, Table, print_blocks
+from pinlab.results import metrics
+from pinlab.results.model import Cell, Results
+from pinlab.results.selection import by_experiment, describe, varying_axes
+
+
+def print_table(results: Results) -> None:
+    print_blocks(summary(results.cells))
+
+
+def summary(cells: list[Cell]) -> list[Block]:
+    blocks: list[Block] = []
+    for group in by_experiment(cells):
+        blocks += [Line(wording.experiment(group), "heading"), _headline_table(group)]
+        blocks += [Line(note) for note in [*_legend(group), *wording.caveats(group)]]
+        for cell in group:
+            blocks += [Line(f"Warning: {describe(cell)}: {text}") for text in wording.warnings(cell)]
+            if cell.status == "failed":
+                blocks.append(Line(f"Failed: {describe(cell)}", "alarm"))
+                blocks.append(Line(cell.error or "no error was recorded", "log"))
+    return blocks or [Line("No cells.")]
+
+
+def _headline_table(cells: list[Cell]) -> Table:
+    axes = varying_axes(cells)
+    passed = [cell for cell in cells if cell.status == "ok"]
+    # Should a metric's unit or clock differ between cells, each gets a column of its own.
+    columns = dict.fromkeys(
+        (name, wording.unit_and_clock(cell.metrics[name]))
+        for name in metrics.headline(passed)
+        for cell in passed
+        if name in cell.metrics
+    )
+    rows = []
+    for cell in cells:
+        row = [*(cell.axes.get(axis, "-") for axis in axes), cell.status]
+        for name, unit in columns:
+            metric = cell.metrics.get(name) if cell.status == "ok" else None
+            if metric and metric.samples and wording.unit_and_clock(metric) == unit:
+                row += [wording.number(median(metric.samples)), wording.uncertainty(metric)]
+            else:
+                row += ["-", ""]
+        rows.append(row)
+    header = [*axes, "status", *(text for name, unit in columns for text in (f"{name}\n({unit})", ""))]
+    return Table(header, rows, "<" * (len(axes) + 1) + "><" * len(columns))
+
+
+def _legend(cells: list[Cell]) -> list[str]:
+    counts = {len(m.samples) for cell in cells if cell.status == "ok" for m in cell.metrics.values()}
+    if not counts or max(counts) < 2:
+        return []
+    runs = f"{min(counts)} to {max(counts)}" if len(counts) > 1 else str(max(counts))
+    if cells[0].backend == "exact":
+        return [f"Medians of {runs} seeds, ± half their range."]
+    return [f"Medians of {runs} repeats, ± half their 95% interval."]

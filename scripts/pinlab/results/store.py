@@ -1,0 +1,106 @@
+"""Reads and writes a result folder. A folder may come from anyone, so nothing in it can point outside."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pinlab.errors import InputError
+from pinlab.results.model import FORMAT, Cell, Results
+from pinlab.results.profile import Profile
+
+FILE_NAME = "results.json"
+
+
+def load(folder: Path) -> Results:
+    path = folder / FILE_NAME
+    document = _read_json(path)
+    found = document.get("format") if isinstance(document, dict) else None
+    if type(found) is not int or found < 1:
+        raise InputError(f'{path} is no pinlab result: it lacks "format": {FORMAT}')
+    if found > FORMAT:
+        raise InputError(f"{path} has format {found}, and this pinlab reads format {FORMAT}; use a newer one")
+    try:
+        results = Results.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(str(part) for part in first["loc"])
+        raise InputError(f"{path} is not valid format {FORMAT}: {place}: {first['msg']}") from None
+    for index, cell in enumerate(results.cells):
+        for name in _named_files(cell):
+            artifact_path(folder, name)
+        for name, metric in cell.metrics.items():
+            if not metric.samples and cell.status == "ok":
+                raise InputError(f"{path} is not valid format {FORMAT}: cells.{index}: {name} has no samples")
+    return results
+
+
+def save(results: Results, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(folder / FILE_NAME, results.model_dump_json(indent=1).encode() + b"\n")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the whole new one, whatever stops us."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.unlink(missing_ok=True)
+        with partial.open("xb") as file:
+            file.write(content)
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if os.path.lexists(partial):
+            partial.unlink()
+
+
+def artifact_path(folder: Path, name: str) -> Path:
+    """Where the artefact `name` is. It need not exist, but it must be inside `folder`."""
+    if name and "\0" not in name and not name.startswith("/") and ".." not in name.split("/"):
+        root = os.path.realpath(folder)
+        path = os.path.realpath(os.path.join(root, name))
+        if path.startswith(os.path.join(root, "")):
+            return Path(path)
+    raise InputError(f"{folder / FILE_NAME}: the artefact {name!r} leads outside the result folder")
+
+
+@contextmanager
+def reading(folder: Path, name: str) -> Iterator[Path]:
+    """Give an artefact's path, and turn whatever goes wrong in parsing it into an error that names it."""
+    path = artifact_path(folder, name)
+    if not path.is_file():  # Also keeps us from blocking on a FIFO.
+        raise InputError(f"{folder / name} is missing; copy the whole result folder, or run again")
+    try:
+        yield path
+    except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise InputError(f"{folder / name} cannot be read: {error}") from None
+
+
+def load_profile(folder: Path, name: str) -> Profile:
+    with reading(folder, name) as path:
+        profile = Profile.load(path)
+        if not profile.seeds or any(len(c) != len(profile.seeds) for c in profile.instructions.values()):
+            raise ValueError("it does not have one count for each seed")
+        return profile
+
+
+def _named_files(cell: Cell) -> set[str]:
+    return {*cell.artifacts, *(trace.path for trace in cell.traces), *filter(None, [cell.profile])}
+
+
+def _read_json(path: Path) -> object:
+    if not path.is_file():
+        raise InputError(f"{path.parent} holds no {FILE_NAME}; give a folder that `lab run --out` wrote")
+    try:
+        return json.loads(path.read_bytes())  # Given bytes, json honours a byte-order mark.
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not JSON: {error}") from None
