@@ -1,0 +1,20 @@
+# shellcheck shell=sh
+# Finds the unpacked, pinned tools. The caller sets $scripts.
+: "${scripts:?}"
+
+pins=${scripts%/*}/profiles/pins
+cache=${PINLAB_CACHE:-${XDG_CACHE_HOME:-${HOME:?set HOME or PINLAB_CACHE}/.cache}/pinlab}
+case $cache in /*) ;; *) cache=$PWD/$cache ;; esac
+
+# find_tools SET...: sets $tools to a tree that holds those sets of sets.toml.
+# Every start pays for this, so it is one checksum and one look at a link that is named after it.
+find_tools() {
+  key=$({
+    printf '%s\n' "$cache" "$*"
+    cat "$pins/trixie.json" "$pins/sets.toml" "$scripts/pinlab/host/tools.py"
+  } | sha256sum)
+  tools=$cache/tools/by-lock/${key%% *}
+  if [ ! -x "$tools/usr/bin/python3" ]; then
+    sh "$scripts/bootstrap/first-python.sh" "$cache" "$tools" "$@"
+  fi
+}

@@ -1,0 +1,37 @@
+"""`lab pin`."""
+
+import click
+
+from pinlab import paths
+from pinlab.errors import InputError, LabError
+from pinlab.host.mirror import Mirrors
+from pinlab.pins.archive import Archive
+from pinlab.pins.check import disagreements
+from pinlab.pins.update import Move, update
+
+
+@click.command()
+@click.option("--refresh", is_flag=True, help="Also replace the pins that the mirror has dropped.")
+@click.option("--update", "update_all", is_flag=True, help="Move every pin to the mirror's current version.")
+@click.option("--check", is_flag=True, help="Only check, offline, that locks and declarations agree.")
+def command(refresh: bool, update_all: bool, check: bool) -> None:
+    """Lock the Debian packages and sources that the declarations name.
+
+    Keeps the pins that exist, adds what is missing and drops what nothing wants.
+    """
+    if refresh + update_all + check > 1:
+        raise InputError("give only one of --refresh, --update and --check")
+    if check:
+        if problems := list(disagreements(paths.ROOT)):
+            raise LabError("\n  ".join(["the locks are out of date; run `lab pin`", *problems]))
+        click.echo("The locks match the declarations.", err=True)
+        return
+    move: Move = "all" if update_all else "dropped" if refresh else "none"
+    archive = Archive(Mirrors.find(), fresh=move != "none")
+    changes, no_symbols = update(paths.ROOT, archive, move)
+    click.echo("\n".join(changes) or "No pin was added, moved or dropped.")
+    if no_symbols:
+        cause = "Debian has none for the pinned version"
+        if archive.lacks_debug_archive:
+            cause = "the mirror does not serve Debian's debug archive"
+        click.echo(f"lab: warning: no debug symbols for {', '.join(no_symbols)}: {cause}", err=True)

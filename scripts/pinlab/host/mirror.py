@@ -1,0 +1,141 @@
+"""Where Debian's files come from, and HTTP requests to those places."""
+
+import base64
+import functools
+import http.client
+import io
+import os
+import ssl
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.parse
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pinlab import paths
+from pinlab.errors import InputError
+
+SNAPSHOT_ARCHIVE = "http://snapshot.debian.org/archive"
+RETRY_PAUSES = (0.2, 1.0)
+
+Result = TypeVar("Result")
+
+
+class TransferError(Exception):
+    """One request failed. `refused` means that the server answered, and that asking again is useless."""
+
+    def __init__(self, cause: str, *, refused: bool = False) -> None:
+        super().__init__(cause)
+        self.refused = refused
+
+
+@dataclass(frozen=True)
+class Mirrors:
+    addresses: tuple[str, ...]
+    snapshot_archive: str | None
+    timeout: float = 30
+
+    @staticmethod
+    def find() -> "Mirrors":
+        """From $PINLAB_MIRROR or apt, $PINLAB_SNAPSHOT and $PINLAB_TIMEOUT."""
+        script = paths.ROOT / "scripts/bootstrap/mirrors.sh"
+        addresses = subprocess.run(["sh", script], stdout=subprocess.PIPE, text=True).stdout.split()
+        usable = tuple(a for a in addresses if a.startswith(("http://", "https://", "file:")))
+        if os.environ.get("PINLAB_MIRROR") and len(usable) < len(addresses):
+            raise InputError(
+                "PINLAB_MIRROR must be an http://, https:// or file:// address of a Debian mirror"
+            )
+        timeout = os.environ.get("PINLAB_TIMEOUT") or "30"
+        if not timeout.isdecimal() or int(timeout) == 0:
+            raise InputError(f"PINLAB_TIMEOUT must be a whole number of seconds, not '{timeout}'")
+        snapshot = os.environ.get("PINLAB_SNAPSHOT") or SNAPSHOT_ARCHIVE
+        return Mirrors(usable, None if snapshot == "off" else snapshot.rstrip("/"), int(timeout))
+
+    def of_archive(self, archive: str) -> list[str]:
+        """A mirror keeps the debug archive beside the main one: .../debian and .../debian-debug."""
+        return [address + archive.removeprefix("debian") for address in self.addresses]
+
+    def snapshots(self, archive: str, moment: str) -> list[str]:
+        return [f"{self.snapshot_archive}/{archive}/{moment}"] if self.snapshot_archive else []
+
+    @contextmanager
+    def open(self, base: str, path: str, method: str = "GET") -> Iterator[io.BufferedIOBase]:
+        request = urllib.request.Request(
+            f"{shown(base)}/{urllib.parse.quote(path, safe='/+')}", method=method
+        )
+        request.add_header("User-Agent", "pinlab")
+        if credentials := urllib.parse.urlsplit(base).netloc.rpartition("@")[0]:
+            token = base64.b64encode(urllib.parse.unquote_to_bytes(credentials)).decode()
+            request.add_unredirected_header("Authorization", f"Basic {token}")
+        with self._transfer():
+            response = _opener().open(request, timeout=self.timeout)
+        with response:
+            yield response
+
+    def chunks(self, base: str, path: str) -> Iterator[bytes]:
+        with self.open(base, path) as response, self._transfer():
+            while chunk := response.read1(1 << 16):
+                yield chunk
+
+    @contextmanager
+    def _transfer(self) -> Iterator[None]:
+        try:
+            yield
+        except urllib.error.HTTPError as error:
+            error.close()
+            refused = error.code < 500 and error.code not in (408, 429)
+            raise TransferError(f"HTTP {error.code} {error.reason}", refused=refused) from error
+        except (OSError, http.client.HTTPException) as error:
+            cause = error.reason if isinstance(error, urllib.error.URLError) else error
+            if isinstance(cause, TimeoutError):
+                raise TransferError(f"no answer for {self.timeout:g} s") from error
+            text = getattr(cause, "strerror", None) or str(cause)
+            raise TransferError(text, refused=isinstance(cause, FileNotFoundError)) from error
+
+
+def retrying(transfer: Callable[[], Result]) -> Result:
+    for pause in RETRY_PAUSES:
+        try:
+            return transfer()
+        except TransferError as error:
+            if error.refused:
+                raise
+            time.sleep(pause)
+    return transfer()
+
+
+def shown(address: str) -> str:
+    """`address` without its user name and password."""
+    parts = urllib.parse.urlsplit(address)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
+@functools.cache
+def _opener() -> urllib.request.OpenerDirector:
+    # The pinned certificates serve machines that have none, or keep them where Debian's OpenSSL doesn't look.
+    context = ssl.create_default_context()
+    for certificate in Path(sys.prefix, "share/ca-certificates/mozilla").glob("*.crt"):
+        context.load_verify_locations(certificate)
+    proxies = _apt_proxies() | urllib.request.getproxies()
+    return urllib.request.build_opener(
+        urllib.request.ProxyHandler(proxies), urllib.request.HTTPSHandler(context=context)
+    )
+
+
+def _apt_proxies() -> dict[str, str]:
+    """apt's proxy goes with apt's mirror."""
+    if os.environ.get("PINLAB_MIRROR"):
+        return {}
+    query = ["apt-config", "shell", "http", "Acquire::http::Proxy", "https", "Acquire::https::Proxy"]
+    try:
+        lines = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
+    except FileNotFoundError:
+        return {}
+    settings = (line.replace("'", "").partition("=") for line in lines)
+    return {scheme: proxy for scheme, _, proxy in settings if proxy.startswith("http")}

@@ -1,0 +1,42 @@
+"""Whether the locks and the declarations agree, judged without the network."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pinlab.pins import lock, wants
+from pinlab.pins.lock import Lock
+from pinlab.pins.rules import Rules
+from pinlab.pins.wants import Wants
+
+
+def disagreements(root: Path) -> Iterator[str]:
+    folder = root / "profiles/pins"
+    wanted, rules = wants.collect(root), Rules.read(folder)
+    for suite in sorted({*wanted, *lock.read_all(folder)}):
+        document, path = lock.read(suite, folder), folder / f"{suite}.json"
+        yield from _of_suite(document, wanted.get(suite, Wants()), rules)
+        if path.exists() and path.read_text() != lock.render(document):
+            yield f"{path.name} is not sorted, with one line per pin"
+
+
+def _of_suite(document: Lock, wanted: Wants, rules: Rules) -> Iterator[str]:
+    suite, packages = document["suite"], document["packages"]
+    used: set[str] = set()
+    queue = list(wanted.packages.items())
+    while queue:
+        name, where = queue.pop()
+        if name in used:
+            continue
+        used.add(name)
+        if name not in packages:
+            yield f"{name}/{suite} is not pinned, and is wanted by {where}"
+            continue
+        queue += ((other, name) for other in packages[name]["depends"] if not rules.ignores(name, other))
+        if name in wanted.symbols and "debug" in packages[name]:
+            queue.append((packages[name]["debug"], wanted.symbols[name]))
+    for name in sorted(packages.keys() - used):
+        yield f"{name}/{suite} is pinned, and nothing wants it"
+    for name in sorted(wanted.sources.keys() - document["sources"].keys()):
+        yield f"source {name}/{suite} is not pinned, and is wanted by {wanted.sources[name]}"
+    for name in sorted(document["sources"].keys() - wanted.sources.keys()):
+        yield f"source {name}/{suite} is pinned, and nothing wants it"

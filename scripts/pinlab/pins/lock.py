@@ -1,0 +1,122 @@
+"""The lock files, profiles/pins/SUITE.json. Nix, Guix and the bootstrap's awk read them too."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
+
+from pinlab import paths
+from pinlab.errors import InputError
+
+FORMAT = 1
+FOLDER = paths.ROOT / "profiles/pins"
+# Builds start from this package, whose data.tar.xz is pinned too: nothing exists yet to cut it out with.
+SEED_SUITE, SEED_PACKAGE = "trixie", "busybox-static"
+
+
+class Package(TypedDict):
+    version: str
+    path: str
+    sha256: str
+    size: int
+    snapshot: str
+    depends: list[str]
+    archive: NotRequired[str]
+    debug: NotRequired[str]
+    data_sha256: NotRequired[str]
+
+
+class SourceFile(TypedDict):
+    path: str
+    sha256: str
+    size: int
+
+
+class Source(TypedDict):
+    version: str
+    snapshot: str
+    files: list[SourceFile]
+
+
+class Lock(TypedDict):
+    format: int
+    suite: str
+    packages: dict[str, Package]
+    sources: dict[str, Source]
+
+
+class PinnedFile(NamedTuple):
+    path: str
+    sha256: str
+    size: int
+    snapshot: str
+    archive: str = "debian"
+
+    @property
+    def store_name(self) -> str:
+        return re.sub(r"[^A-Za-z0-9+._=-]", "_", self.path.rpartition("/")[2])
+
+
+def empty(suite: str) -> Lock:
+    return {"format": FORMAT, "suite": suite, "packages": {}, "sources": {}}
+
+
+def read(suite: str, folder: Path = FOLDER) -> Lock:
+    """The suite's lock, which is empty if there is no file."""
+    path = folder / f"{suite}.json"
+    try:
+        document = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return empty(suite)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}. Restore the file from git, then run `lab pin`.") from error
+    if (
+        not isinstance(document, dict)
+        or document.keys() != empty(suite).keys()
+        or document["format"] != FORMAT
+    ):
+        raise InputError(f"{path} is not a lock file of format {FORMAT}; a newer pinlab may have written it")
+    return cast(Lock, document)
+
+
+def read_all(folder: Path = FOLDER) -> dict[str, Lock]:
+    return {path.stem: read(path.stem, folder) for path in sorted(folder.glob("*.json"))}
+
+
+def render(document: Lock) -> str:
+    """JSON with one line per pin, so that a diff shows what moved."""
+
+    def table(pins: dict[str, Any]) -> str:
+        lines = ",\n".join(f"  {json.dumps(name)}: {json.dumps(pins[name])}" for name in sorted(pins))
+        return f"{{\n{lines}\n }}" if pins else "{}"
+
+    return (
+        f'{{"format": {FORMAT}, "suite": "{document["suite"]}",\n'
+        f' "packages": {table(document["packages"])},\n "sources": {table(document["sources"])}}}\n'
+    )
+
+
+def closure(document: Lock, names: Iterable[str]) -> list[str]:
+    found: set[str] = set()
+    queue = list(names)
+    while queue:
+        name = queue.pop()
+        if name not in document["packages"]:
+            raise InputError(f"{name}/{document['suite']} is not pinned; run `lab pin`")
+        if name not in found:
+            found.add(name)
+            queue += document["packages"][name]["depends"]
+    return sorted(found)
+
+
+def package_file(pin: Package) -> PinnedFile:
+    return PinnedFile(pin["path"], pin["sha256"], pin["size"], pin["snapshot"], pin.get("archive", "debian"))
+
+
+def files(documents: Iterable[Lock]) -> Iterator[PinnedFile]:
+    for document in documents:
+        yield from map(package_file, document["packages"].values())
+        for source in document["sources"].values():
+            for file in source["files"]:
+                yield PinnedFile(file["path"], file["sha256"], file["size"], source["snapshot"])

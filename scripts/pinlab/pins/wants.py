@@ -1,0 +1,83 @@
+"""What the declarations want from Debian. Keys are found at any depth, so this knows no schema."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pinlab import paths
+from pinlab.errors import InputError, unknown
+from pinlab.pins import lock
+
+DEFAULT_SUITE = "trixie"
+RELEASES = ("bullseye", "bookworm", "trixie")
+SUITES = (*RELEASES, *(f"{release}-backports" for release in RELEASES), "sid")
+FOLDERS = ("profiles", "tests/scenarios", "modules/programs")
+PACKAGE_KEYS = ("packages", "build_packages", "dev_packages")
+
+
+class Ref(NamedTuple):
+    name: str
+    suite: str
+
+    @staticmethod
+    def parse(text: object, where: str) -> "Ref":
+        match = re.fullmatch(r"([a-z0-9][a-z0-9+.-]+)(?:/([^/]+))?", text) if isinstance(text, str) else None
+        if not match:
+            raise InputError(f"{where}: {text!r} is not a Debian package; write NAME or NAME/SUITE")
+        suite = match[2] or DEFAULT_SUITE
+        if suite not in SUITES:
+            raise InputError(f"{where}: {unknown('suite', suite, SUITES)}")
+        return Ref(match[1], suite)
+
+
+@dataclass
+class Wants:
+    """What is wanted from one suite. Each name maps to a place that wants it, for messages."""
+
+    packages: dict[str, str] = field(default_factory=dict)
+    symbols: dict[str, str] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
+
+
+def collect(root: Path = paths.ROOT) -> dict[str, Wants]:
+    suites: dict[str, Wants] = {}
+    for path in sorted(path for folder in FOLDERS for path in (root / folder).rglob("*.toml")):
+        for keys, value in _wanting_keys(read_toml(path), ()):
+            where = f"{path.relative_to(root)}: {'.'.join(keys)}"
+            if keys[-1] != "source" and not isinstance(value, list):
+                raise InputError(f'{where}: must be a list, such as ["gzip", "openssl/bookworm"]')
+            for text in [value] if keys[-1] == "source" else value:
+                ref = Ref.parse(text, where)
+                wants = suites.setdefault(ref.suite, Wants())
+                (wants.sources if keys[-1] == "source" else wants.packages).setdefault(ref.name, where)
+                if keys[-1] == "symbols":
+                    wants.symbols.setdefault(ref.name, where)
+    return suites
+
+
+def package_set(name: str) -> list[Ref]:
+    sets = read_toml(lock.FOLDER / "sets.toml")
+    if name not in sets:
+        raise InputError(f"sets.toml: {unknown('set', name, sets)}")
+    return [Ref.parse(text, f"sets.toml: {name}") for text in sets[name]["packages"]]
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _wanting_keys(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(value, dict):  # Also a node or variant that happens to be called "source".
+        for key, child in value.items():
+            yield from _wanting_keys(child, (*keys, key))
+    elif keys[-1] in (*PACKAGE_KEYS, "symbols", "source"):
+        yield keys, value
+    elif isinstance(value, list):
+        for child in value:
+            yield from _wanting_keys(child, keys)
