@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The adapter for OpenSSL 1.1.1 and later. Its contexts and sessions are OpenSSL's own, under another name. */
+/* The adapter for OpenSSL 1.1.1 and later. Its contexts and sessions are OpenSSL's own. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -101,7 +101,8 @@ static bool load_credentials(SSL_CTX *ctx, const struct adapter_config *config)
 
 struct adapter_context *adapter_context_new(const struct adapter_config *config)
 {
-	SSL_CTX *ctx = SSL_CTX_new(config->role == ADAPTER_CLIENT ? TLS_client_method() : TLS_server_method());
+	bool is_client = config->role == ADAPTER_CLIENT;
+	SSL_CTX *ctx = SSL_CTX_new(is_client ? TLS_client_method() : TLS_server_method());
 
 	if (succeeded(ctx != NULL, "context") && restrict_to(ctx, &config->parameters) &&
 	    load_credentials(ctx, config))

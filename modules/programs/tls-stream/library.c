@@ -19,7 +19,7 @@ const char *verified_library_path(const char *prefix)
 	if (strncmp(path, prefix, strlen(prefix)))
 		errx(EXIT_FAILURE, "loaded %s, but expected a library under %s", path, prefix);
 	if (strcmp(library.loaded_version, library.header_version))
-		errx(EXIT_FAILURE, "built for %s %s, but %s is %s", library.name, library.header_version, path,
-		     library.loaded_version);
+		errx(EXIT_FAILURE, "built for %s %s, but %s is %s", library.name, library.header_version,
+		     path, library.loaded_version);
 	return path;
 }

@@ -110,7 +110,8 @@ static void send_payload(struct adapter_session *session, const struct options *
 	}
 }
 
-static void receive_payload(struct adapter_session *session, const struct options *options, struct tally *tally)
+static void receive_payload(struct adapter_session *session, const struct options *options,
+			    struct tally *tally)
 {
 	while (tally->bytes < options->bytes) {
 		size_t expected = next_record_size(options, tally), size, good;
@@ -183,7 +184,8 @@ static void report(const struct options *options, const char *library_path, cons
 {
 	struct adapter_library library = adapter_library();
 
-	printf("{\"library\":\"%s\",\"version\":\"%s\",\"library_path\":", library.name, library.loaded_version);
+	printf("{\"library\":\"%s\",\"version\":\"%s\",\"library_path\":", library.name,
+	       library.loaded_version);
 	print_json_string(library_path);
 	printf(",\"protocol\":\"TLSv1.3\",\"cipher\":\"%s\",\"bytes\":%" PRIu64 ",\"records\":%" PRIu64
 	       ",\"handshake_ns\":%" PRId64 ",\"transfer_ns\":%" PRId64 "}\n",

@@ -33,7 +33,7 @@ static int tcp_socket(int family, int timeout_seconds)
 	if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)))
 		err(EXIT_FAILURE, "setsockopt");
-	/* Nagle's algorithm against delayed ACKs would add 40 ms to some handshakes, and to the last record. */
+	/* Nagle's algorithm against delayed ACKs would add 40 ms to a handshake, or to the last record. */
 	set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	return fd;
 }
@@ -88,7 +88,7 @@ static int listen_on(uint16_t port, int timeout_seconds)
 int await_client(uint16_t port, int timeout_seconds)
 {
 	/* The listener, then the connections that have said nothing yet: a slow probe holds nobody up. */
-	struct pollfd watched[1 + MAX_SILENT_CONNECTIONS] = { { listen_on(port, timeout_seconds), POLLIN, 0 } };
+	struct pollfd watched[1 + MAX_SILENT_CONNECTIONS] = { { .fd = listen_on(port, timeout_seconds) } };
 	int64_t deadline = now_ns() + timeout_seconds * NS_PER_SECOND;
 	int count = 1, client = -1;
 

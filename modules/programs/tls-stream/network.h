@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* TCP connections on which no call blocks for longer than @timeout_seconds. Both functions exit on failure. */
+/* TCP connections on which no call blocks for longer than @timeout_seconds. A failure here exits. */
 #ifndef NETWORK_H
 #define NETWORK_H
 
