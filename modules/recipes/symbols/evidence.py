@@ -1,4 +1,4 @@
-"""The exact kinds of evidence. Each yields claims that a function lies at an address, and may be ambiguous."""
+"""The exact kinds of evidence. Each yields claims, perhaps rival ones, that a function lies at an address."""
 
 from collections import defaultdict
 from collections.abc import Iterator

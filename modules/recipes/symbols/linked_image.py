@@ -5,10 +5,12 @@ import struct
 from collections.abc import Iterator
 
 import elf_file as elf
+from object_code import displacement_target
 
 R_GLOB_DAT, R_JUMP_SLOT, R_RELATIVE = 6, 7, 8
 # Version 1, with the encodings that every x86-64 linker uses.
 EH_FRAME_HDR_START = b"\x01\x1b\x03\x3b"
+PLT_STUB_SIZE = 16
 PLT_JUMP = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25")
 
 
@@ -22,12 +24,13 @@ class LinkedImage:
             for index, (name, section) in enumerate(named)
             if section.flags & elf.SHF_EXECINSTR and not name.startswith(".plt")
         }
-        self._stubs = [range(s.address, s.address + s.size) for name, s in named if name.startswith(".plt")]
+        self._plt_sections = {index: s for index, (name, s) in enumerate(named) if name.startswith(".plt")}
         symbols = file.symbols(elf.SHT_DYNSYM)
         self.exports = [symbol for symbol in symbols if 0 < symbol.section < elf.SHN_LORESERVE]
         self.imports = {symbol.name for symbol in symbols if symbol.section == elf.SHN_UNDEF}
+        # The size of each range of code that has unwind information, by its start.
         self.frames = dict(self._read_frames())
-        """The size of each range of code that has unwind information, by its start."""
+        self._slot_symbols: dict[int, elf.Symbol] = {}
         self._got = dict(self._read_got(symbols))
         self._resolved: dict[int, int | str | None] = {}
 
@@ -48,7 +51,7 @@ class LinkedImage:
         for table in self.file.sections_of(elf.SHT_RELA):
             for slot, kind, index, addend in self.file.relocations(table):
                 if kind in (R_GLOB_DAT, R_JUMP_SLOT):
-                    symbol = symbols[index]
+                    symbol = self._slot_symbols[slot] = symbols[index]
                     yield slot, symbol.name if symbol.section == elf.SHN_UNDEF else symbol.value
                 elif slot in slots:
                     yield slot, addend if kind == R_RELATIVE else None
@@ -73,15 +76,28 @@ class LinkedImage:
                 yield found - section.offset + section.address
 
     def resolve(self, address: int) -> int | str | None:
-        """See through the PLT and the GOT, to an address, an imported name, or None if only run time tells."""
+        """See through the PLT and the GOT, to an address, an imported name, or None if it is unknown."""
         if address not in self._resolved:
             self._resolved[address] = self._resolve(address)
         return self._resolved[address]
 
     def _resolve(self, address: int) -> int | str | None:
-        if not any(address in stubs for stubs in self._stubs):
+        if not any(0 <= address - plt.address < plt.size for plt in self._plt_sections.values()):
             return self._got.get(address, address)
-        stub = self.read(address, 16)
+        slot = self._slot_of_stub(address)
+        return None if slot is None else self._got.get(slot)
+
+    def _slot_of_stub(self, address: int) -> int | None:
+        stub = self.read(address, PLT_STUB_SIZE)
         if jump := PLT_JUMP.match(stub):
-            return self._got.get(address + jump.end() + 4 + struct.unpack_from("<i", stub, jump.end())[0])
+            return address + displacement_target(stub, jump.end())
         return None
+
+    def plt_symbols(self) -> Iterator[elf.Symbol]:
+        """No linker names its stubs, yet libcrypto spends over 1% of some jobs in them."""
+        for index, plt in self._plt_sections.items():
+            size = plt.entry_size or PLT_STUB_SIZE
+            for address in range(plt.address, plt.address + plt.size, size):
+                if (slot := self._slot_of_stub(address)) and slot in self._slot_symbols:
+                    name = f"{self._slot_symbols[slot].name}@plt"
+                    yield elf.Symbol(name, elf.STB_LOCAL, elf.STT_FUNC, index, address, size)

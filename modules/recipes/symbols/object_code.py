@@ -1,4 +1,4 @@
-"""The functions of relocatable objects: their bytes, which of those survive linking, and what they refer to."""
+"""The functions of object files: their bytes, which of those survive linking, and what they refer to."""
 
 from __future__ import annotations
 
@@ -163,7 +163,7 @@ class CodeSection:
             function.references.append(Reference(offset - function.offset, target, inside))
 
     def find_resolved_references(self) -> None:
-        """The assembler resolves calls within a section, yet they change when a function between them does."""
+        """The assembler resolves calls within a section, yet they change with the code in between."""
         starts = dict(zip(self._starts, self.functions, strict=True))
         for match in DISPLACEMENT.finditer(self.code):
             offset = match.end()

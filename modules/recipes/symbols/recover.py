@@ -21,7 +21,7 @@ def recover(root: Path, archive_root: Path, out: Path) -> None:
         done.add(build_id)
         image = LinkedImage(file)
         recovered = recovered_symbols(locate(image, archives.objects_of(image, archive)))
-        symbols = recovered + image.exports
+        symbols = [*recovered, *image.exports, *image.plt_symbols()]
         named = len(image.frames.keys() & {symbol.value for symbol in symbols})
         print(
             f"{path.relative_to(root)}: {len(recovered)} names from {archive.name}; "
