@@ -17,4 +17,6 @@ find_tools() {
   if [ ! -x "$tools/usr/bin/python3" ]; then
     sh "$scripts/bootstrap/first-python.sh" "$cache" "$tools" "$@"
   fi
+  # Byte-code is cached by path, and should outlive a change to some other pin.
+  tools=$(CDPATH='' cd -P "$tools" && pwd)
 }

@@ -22,7 +22,7 @@ from pinlab.pins import lock, wants
 from pinlab.pins.lock import PinnedFile
 
 # Part of every tree's name: raise it when trees are laid out differently.
-LAYOUT = "1"
+LAYOUT = "2"
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 LOADER = f"{LIBRARIES}/ld-linux-x86-64.so.2"
 # Debian reaches BLAS and LAPACK through alternatives, which only an installation sets up.
@@ -103,6 +103,12 @@ def _make_runnable(work: Path, root: Path) -> None:
                 patchelf("--force-rpath", "--set-rpath", ":".join(search), path)
             if is_program:
                 patchelf("--set-interpreter", root / LOADER, path)
+    # Debian's Plotly looks for its templates and its JavaScript at an absolute path.
+    for module in work.glob("usr/lib/python3/dist-packages/plotly/[io]*/*.py"):
+        moved_data = rb"__import__('sys').prefix + \1/share/"
+        module.write_bytes(
+            re.sub(rb"""(['"])/usr/share/(?=python3-plotly)""", moved_data, module.read_bytes())
+        )
     for library in work.glob("usr/lib/python3.*"):
         (library / "sitecustomize.py").write_text(SITE_CUSTOMIZE.format(str(root.parents[1] / "bytecode")))
 
