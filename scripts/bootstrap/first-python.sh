@@ -50,7 +50,7 @@ fetch() {
     causes="$causes
   $base: $cause"
   done
-  die "cannot fetch ${1##*/}$causes
+  die "cannot fetch ${1##*/}$(printf %s "${causes:-: no mirror is known}" | sed 's,//[^/ ]*@,//,g')
 Check the network, or set PINLAB_MIRROR to a Debian mirror that has this file."
 }
 
@@ -67,7 +67,7 @@ unpack() {
 
 [ "$(uname -sm)" = "Linux x86_64" ] ||
   die "this machine is $(uname -sm), and the pins are for Linux x86_64; run the lab on such a machine"
-mkdir -p "$cache/tools" 2>/dev/null && [ -w "$cache/tools" ] ||
+{ mkdir -p "$cache/tools" 2>/dev/null && [ -w "$cache/tools" ]; } ||
   die "cannot write to $cache; set PINLAB_CACHE to a folder of yours"
 
 timeout=${PINLAB_TIMEOUT:-30}

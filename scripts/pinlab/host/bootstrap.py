@@ -1,4 +1,4 @@
-"""`bootstrap LINK SET...`: the second half of scripts/bootstrap/first-python.sh, on a Python with no libraries."""
+"""`bootstrap LINK SET...`: the second half of first-python.sh, on a Python with no libraries."""
 
 import sys
 from pathlib import Path

@@ -2,10 +2,11 @@
 
 import functools
 import hashlib
+import queue
 import threading
 import time
 from collections.abc import Iterable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 
 from pinlab import paths
@@ -44,7 +45,10 @@ class _Stopped(Exception):
 
 class _Downloads:
     def __init__(self, files: list[PinnedFile], mirrors: Mirrors) -> None:
-        self.files = sorted(files, key=lambda file: -file.size)
+        self.waiting: queue.SimpleQueue[PinnedFile] = queue.SimpleQueue()
+        for file in sorted(files, key=lambda file: -file.size):
+            self.waiting.put(file)
+        self.outcomes: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
         self.mirrors = mirrors
         self.received = dict.fromkeys(files, 0)
         self.stop = threading.Event()
@@ -52,23 +56,35 @@ class _Downloads:
         self.ailing: set[str] = set()
 
     def run(self) -> None:
-        total = sum(file.size for file in self.files) / 1e6
-        pool = ThreadPoolExecutor(CONNECTIONS)
+        total, left = sum(file.size for file in self.received) / 1e6, len(self.received)
         with Progress() as progress:
-            progress.say(f"Fetching {counted(len(self.files), 'file')}, {total:.1f} MB")
+            progress.say(f"Fetching {counted(left, 'file')}, {total:.1f} MB")
+            report, interval = (progress.status, 0.1) if progress.interactive else (progress.say, 10)
+            reported = time.monotonic()
+            # Daemon threads, unlike an executor's, don't make Ctrl-C wait for a stalled connection.
+            for _ in range(min(CONNECTIONS, left)):
+                threading.Thread(target=self._work, daemon=True).start()
             try:
-                pending = {pool.submit(self._fetch, file) for file in self.files}
-                report = progress.status if progress.interactive else progress.say
-                while pending:
-                    done, pending = wait(pending, 0.1 if progress.interactive else 10, FIRST_EXCEPTION)
-                    for download in done:
-                        download.result()
-                    if pending:
-                        received = sum(self.received.values()) / 1e6
-                        report(f"  {received:.0f} of {total:.0f} MB, {counted(len(pending), 'file')} left")
+                while left:
+                    with suppress(queue.Empty):
+                        if error := self.outcomes.get(timeout=interval):
+                            raise error
+                        left -= 1
+                    if time.monotonic() - reported >= interval:
+                        received, reported = sum(self.received.values()) / 1e6, time.monotonic()
+                        report(f"  {received:.0f} of {total:.0f} MB, {counted(left, 'file')} left")
             finally:
                 self.stop.set()
-                pool.shutdown(wait=False, cancel_futures=True)
+
+    def _work(self) -> None:
+        try:
+            while True:
+                self._fetch(self.waiting.get_nowait())
+                self.outcomes.put(None)
+        except (queue.Empty, _Stopped):
+            return
+        except Exception as error:
+            self.outcomes.put(error)
 
     def _fetch(self, file: PinnedFile) -> None:
         try:

@@ -16,15 +16,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from pinlab import paths
 from pinlab.errors import InputError
 
 SNAPSHOT_ARCHIVE = "http://snapshot.debian.org/archive"
 RETRY_PAUSES = (0.2, 1.0)
-
-Result = TypeVar("Result")
 
 
 class TransferError(Exception):
@@ -99,7 +96,7 @@ class Mirrors:
             raise TransferError(text, refused=isinstance(cause, FileNotFoundError)) from error
 
 
-def retrying(transfer: Callable[[], Result]) -> Result:
+def retrying[Result](transfer: Callable[[], Result]) -> Result:
     for pause in RETRY_PAUSES:
         try:
             return transfer()

@@ -1,4 +1,4 @@
-"""A program that ends with status 0 if it can make user, mount, PID and network namespaces, and mount /proc."""
+"""A program that succeeds if it can make user, mount, PID and network namespaces, and mount /proc."""
 
 import ctypes
 import os

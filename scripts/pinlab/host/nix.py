@@ -202,7 +202,9 @@ def _own_failure(drv: str, monitor: BuildMonitor) -> BuildFailure | None:
         status = re.search(r"failed (with exit code \d+|due to signal \d+ \(.*?\)|to produce output)", error)
         build = monitor.builds.get(drv)
         reason = f"its builder {status[0]}" if status else last_error(error)
-        return BuildFailure(drv, reason, tuple(build.excerpt.lines()) if build else (), build and build.log)
+        if build is None:
+            return BuildFailure(drv, reason)
+        return BuildFailure(drv, reason, tuple(build.excerpt.lines()), build.log)
     return None
 
 

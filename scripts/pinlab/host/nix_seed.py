@@ -1,4 +1,4 @@
-"""Puts pinned files into a Nix store from outside, so that the derivations that would download them never run."""
+"""Puts pinned files into a Nix store from outside, so that Nix never downloads them."""
 
 import hashlib
 from collections.abc import Iterable

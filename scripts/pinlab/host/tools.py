@@ -1,7 +1,7 @@
 """Trees of pinned programs that run on any Linux, with no chroot, namespace or LD_LIBRARY_PATH.
 
-Each program is patched to use the tree's own loader and libraries. So it can execute itself again, which Python
-and Nix both do, and its children inherit nothing.
+Each program is patched to use the tree's own loader and libraries. So it can execute itself again, which
+Python and Nix both do, and its children inherit nothing.
 """
 
 import functools
@@ -39,10 +39,10 @@ sys.pycache_prefix = sys.pycache_prefix or {!r}
 
 def tree(*sets: str) -> Path:
     """The root of a tree with these sets of sets.toml, fetched and unpacked on first use."""
-    return _once("+".join(sets), _files_of(*sets), _make_runnable)
+    return _once("+".join(sets), files_of(*sets), _make_runnable)
 
 
-def _files_of(*sets: str) -> list[PinnedFile]:
+def files_of(*sets: str) -> list[PinnedFile]:
     refs = [ref for name in sets for ref in wants.package_set(name)]
     document = lock.read(refs[0].suite)
     names = lock.closure(document, (ref.name for ref in refs))
@@ -87,7 +87,7 @@ def _unpack(packages: list[Path], root: Path) -> None:
 
 def _make_runnable(work: Path, root: Path) -> None:
     """Patch the files in `work`, which is about to become `root`."""
-    patchelf = functools.partial(_patchelf, _once("patchelf", _files_of("patchelf")))
+    patchelf = functools.partial(_patchelf, _once("patchelf", files_of("patchelf")))
     for folder, _, names in os.walk(work / "usr"):
         search = [f"$ORIGIN/{os.path.relpath(work / entry, folder)}" for entry in LIBRARY_PATH]
         for path in (Path(folder, name) for name in names):

@@ -13,7 +13,7 @@ from pinlab.pins.wants import Ref, Wants
 
 
 def resolve_adhoc(refs: Iterable[str], folder: Path = lock.FOLDER) -> dict[str, Lock]:
-    """For each suite in `refs`, a lock of their closures and symbols. Only the first call needs the network."""
+    """For each suite in `refs`, a lock of their closures and symbols. A second call works offline."""
     parsed = sorted({Ref.parse(ref, "--package") for ref in refs})
     suites = sorted({ref.suite for ref in parsed})
     return {suite: _cached(suite, [r.name for r in parsed if r.suite == suite], folder) for suite in suites}

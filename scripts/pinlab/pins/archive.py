@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 import time
+import zlib
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from pathlib import Path
@@ -15,7 +17,7 @@ from debian.deb822 import Release
 from pinlab import paths
 from pinlab.errors import LabError
 from pinlab.host.fetch import fetch
-from pinlab.host.files import short_key, write_atomically
+from pinlab.host.files import locked, short_key, write_atomically
 from pinlab.host.mirror import Mirrors, TransferError, retrying, shown
 from pinlab.pins.index import Index
 from pinlab.pins.lock import PinnedFile
@@ -68,6 +70,8 @@ class Archive:
             with self.mirrors.open(place, file.path, "HEAD"):
                 pass
 
+        if not self.mirrors.addresses:
+            raise LabError("apt knows no Debian mirror to ask which pins it has dropped; set PINLAB_MIRROR")
         for place in self.mirrors.of_archive(file.archive):
             try:
                 retrying(functools.partial(ask, place))
@@ -85,32 +89,38 @@ class Archive:
             entry = next((entry for entry in release["SHA256"] if entry["name"] == name), None)
             if entry is None:
                 raise LabError(f"the mirror's {suite} has no {name}; set PINLAB_MIRROR to a full mirror")
-            snapshot = (parsedate_to_datetime(release["Date"]) + SNAPSHOT_LAG).strftime(TIME_FORMAT)
+            published = parsedate_to_datetime(str(release["Date"]))
+            snapshot = (published + SNAPSHOT_LAG).strftime(TIME_FORMAT)
             file = PinnedFile(f"dists/{suite}/{name}", entry["sha256"], int(entry["size"]), snapshot, archive)
-            self._indexes[suite, name] = Index(self._text_of(file, suite), snapshot)
+            with locked(self._folder(suite) / "lock"):
+                self._indexes[suite, name] = Index(self._text_of(file, suite), snapshot)
         return self._indexes[suite, name]
 
     def _text_of(self, file: PinnedFile, suite: str) -> bytes:
-        cached = self._folder(suite) / f"{Path(file.path).stem}-{file.sha256}"
-        if cached.exists():
-            return cached.read_bytes()
+        """Decompressing takes a second, so the text is cached, under a name that shows any damage."""
+        folder, kind = self._folder(suite), Path(file.path).stem
+        for cached in folder.glob(f"{kind}-*"):
+            text = cached.read_bytes()
+            if cached.name == f"{kind}-{file.sha256}-{zlib.crc32(text)}":
+                return text
+            cached.unlink()
         try:
             [compressed] = fetch([file], self.mirrors)
         except LabError:
             # The mirror may have moved on since we cached its InRelease.
-            (self._folder(suite) / "InRelease").unlink(missing_ok=True)
+            (folder / "InRelease").unlink(missing_ok=True)
             raise
         text = lzma.decompress(compressed.read_bytes())
-        for outdated in cached.parent.glob(f"{Path(file.path).stem}-*"):
-            outdated.unlink(missing_ok=True)
-        write_atomically(cached, text)
+        write_atomically(folder / f"{kind}-{file.sha256}-{zlib.crc32(text)}", text)
+        compressed.unlink()
         return text
 
     def _release(self, archive: str, suite: str) -> Release:
         cached = self._folder(suite) / "InRelease"
         usable = cached.exists() and not self.fresh
         if usable and time.time() - cached.stat().st_mtime < MAX_AGE:
-            return _verified(cached.read_bytes(), suite)
+            with suppress(LabError):  # A damaged copy is fetched again.
+                return _verified(cached.read_bytes(), suite)
         now = datetime.now(UTC).strftime(TIME_FORMAT)
         causes = ""
         for place in self.mirrors.of_archive(archive) or self.mirrors.snapshots(archive, now):
@@ -137,7 +147,7 @@ class Archive:
 
 
 def _verified(signed: bytes, suite: str) -> Release:
-    """The signed part of an InRelease file. Valid-Until is not enforced: old versions are what we are after."""
+    """The signed part of an InRelease file. Valid-Until is not enforced: pins may well be old."""
     keyring = os.environ.get("PINLAB_KEYRING") or f"{sys.prefix}/share/keyrings/debian-archive-keyring.gpg"
     command = [f"{sys.prefix}/bin/gpgv", "--keyring", os.path.abspath(keyring), "--status-fd=2", "--output=-"]
     done = subprocess.run(command, input=signed, capture_output=True)

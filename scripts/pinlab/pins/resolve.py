@@ -1,7 +1,7 @@
 """Turns what is wanted from a suite into its lock, keeping the pins that exist.
 
-Nothing is installed, only unpacked, so this is no solver: Conflicts and Breaks don't matter. Each name has a few
-candidates, in order: its pin, the suite's version, the backport. A candidate that is too old for a dependant is
+Nothing is installed, only unpacked, so this is no solver: Conflicts and Breaks don't matter. Each name has
+a few candidates, in order: its pin, the suite's version, the backport. One that is too old for a dependant is
 struck off, and the walk starts again.
 """
 
@@ -125,9 +125,13 @@ class Resolver:
                 options.append(need)
             else:
                 options += (Need(provider, None) for provider in self._providers(need))
+        if not options and len(self._candidates[dependant]) > 1:
+            # It is tied to a version that was struck off.
+            self._strike_off(dependant)
+            raise _StartAgain
         if not options:
             raise LabError(
-                f"{dependant}/{self.suite} needs {' | '.join(map(str, alternatives))}, which {self.suite} lacks. "
+                f"{dependant} needs {' | '.join(map(str, alternatives))}, which {self.suite} lacks. "
                 "If it can do without, say so in profiles/pins/dependencies.toml."
             )
         chosen = next((need for need in options if need.name in self.rules.prefer), options[0])
@@ -170,9 +174,9 @@ class Resolver:
 
     def _debug_candidates(self, name: str) -> Iterator[tuple[str, Package]]:
         """Lazily, since the debug archive's index is needed only as a last resort."""
-        if debug := self.old["packages"].get(name, {}).get("debug"):
-            if debug in self.old["packages"]:
-                yield debug, self.old["packages"][debug]
+        pinned = self.old["packages"]
+        if name in pinned and (debug := pinned[name].get("debug", "")) in pinned:
+            yield debug, pinned[debug]
         for candidate in self._candidates_of(f"{name}-dbg"):
             # python3-dbg and its like are other builds, not symbols.
             if (

@@ -1,0 +1,133 @@
+"""scripts/lab from an empty cache, against a mock that serves the real cache's downloads."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from mock_mirror import Fault, Mirror, serving
+from pinlab import paths
+from pinlab.host import deb, namespaces, tools
+from pinlab.host.fetch import fetch
+from pinlab.pins import lock
+
+PROBE = """
+import os, subprocess, sys
+import click
+
+@click.command()
+def command():
+    import plotly.graph_objects, scipy.linalg
+    assert scipy.linalg.det([[2, 0], [0, 3]]) == 6
+    assert len(plotly.graph_objects.Figure().to_html()) > 10**6
+    subprocess.run([sys.executable, "-I", "-c", "import ssl, pydantic"], check=True)
+    print(*sorted(name for name in os.environ if name.startswith(("LD_", "PYTHON"))))
+    libraries = {line.split(None, 5)[5] for line in open("/proc/self/maps") if ".so" in line}
+    print(*sorted(libraries), sep="", end="")
+"""
+# As an ordinary user, whose root is the folder $0.
+ENTER = """
+mount --rbind "$0" "$0"; cd "$0"; mount --rbind /dev dev; mount --rbind /proc proc
+PATH=$PATH:/usr/sbin:/sbin pivot_root . mnt
+exec /usr/bin/unshare --map-user=1000 --map-group=1000 "$@"
+"""
+
+
+@pytest.fixture
+def mirror() -> Iterator[Mirror]:
+    files = tools.files_of("host", "patchelf", "nix", "seed")
+    with serving() as mirror:
+        mirror.files.update(zip((f"/debian/{file.path}" for file in files), fetch(files), strict=True))
+        yield mirror
+
+
+@pytest.fixture
+def scratch(tmp_path: Path) -> Iterator[Path]:
+    yield tmp_path
+    subprocess.run(["chmod", "-R", "u+w", tmp_path], check=True)
+    shutil.rmtree(tmp_path)
+
+
+def check_out(folder: Path) -> Path:
+    for part in ("scripts", "profiles/pins"):
+        shutil.copytree(paths.ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
+    (folder / "scripts/pinlab/cli/probe.py").write_text(PROBE)
+    return folder / "scripts/lab"
+
+
+def test_two_first_runs_from_awkward_paths(mirror: Mirror, scratch: Path) -> None:
+    checkout, cache, home = scratch / "l'été lab", scratch / "my cache", scratch / "home"
+    (scratch / "link").symlink_to(check_out(checkout))
+    home.mkdir()
+    before = set(checkout.rglob("*"))
+    environment = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(home),
+        "PINLAB_CACHE": cache.name,
+        **mirror.settings(),
+    }
+
+    def start(*arguments: str, **settings: str) -> subprocess.Popen[str]:
+        command = ["./link", *arguments]
+        return subprocess.Popen(
+            command, cwd=scratch, env=environment | settings, stdout=subprocess.PIPE, text=True
+        )
+
+    for run in [start("probe"), start("probe")]:
+        leaked, *libraries = run.communicate()[0].splitlines()
+        assert (run.returncode, leaked) == (0, "")
+        assert libraries
+        assert all(library.startswith(str(cache)) for library in libraries)
+    assert len(mirror.requests) == len(set(mirror.requests))
+
+    nix = start("doctor", PINLAB_NIX="pinned", PYTHONHOME="/nonexistent")
+    assert "pinned Nix 2." in nix.communicate()[0]
+    mirror.requests.clear()
+    assert start("nix", "--version", PINLAB_NIX="pinned").communicate()[0].startswith("nix (Nix) 2.")
+    assert mirror.requests == []
+    assert set(checkout.rglob("*")) == before
+    assert list(home.iterdir()) == []
+
+
+@pytest.mark.parametrize("fault", ["wrong", "cut", "refuse"])
+def test_a_bad_mirror_is_named_and_leaves_nothing(mirror: Mirror, scratch: Path, fault: Fault) -> None:
+    mirror.faults["/debian/pool"] = [fault] * 50
+    environment = os.environ | mirror.settings() | {"PINLAB_CACHE": str(scratch)}
+    done = subprocess.run(
+        [paths.ROOT / "scripts/lab", "list"], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 1
+    assert re.search(
+        rf"(?s)cannot fetch python3.*{mirror.url}/debian: .*/snapshot/.*PINLAB_MIRROR", done.stderr
+    )
+    assert [path.suffix for path in scratch.glob("*/*")] == [".lock"]
+
+
+@pytest.mark.skipif(not namespaces.usable(), reason="needs user namespaces")
+def test_an_ordinary_user_without_debians_tools(mirror: Mirror, scratch: Path) -> None:
+    """Busybox stands for another distribution: no apt, dpkg, Python or certificates. The pool has moved on."""
+    for folder in ("usr/bin", "usr/lib", "usr/lib64", "dev", "proc", "mnt", "tmp", "home"):
+        (scratch / folder).mkdir(parents=True)
+    for folder in ("bin", "lib", "lib64"):
+        (scratch / folder).symlink_to(f"usr/{folder}")
+    document = lock.read("trixie")
+    pins = [document["packages"][name] for name in lock.closure(document, ["binutils", "util-linux"])]
+    for package in fetch(map(lock.package_file, pins)):
+        deb.unpack(package, scratch, tools.UNUSED)
+    busybox = shutil.copy(tools.tree("seed") / "usr/bin/busybox", scratch / "usr/bin")
+    for applet in subprocess.check_output([busybox, "--list"], text=True).split():
+        if not applet.startswith("dpkg") and not os.path.lexists(scratch / "usr/bin" / applet):
+            (scratch / "usr/bin" / applet).symlink_to("busybox")
+    check_out(scratch / "lab")
+    libc = lock.package_file(document["packages"]["libc6"])
+    mirror.files[f"/snapshot/debian/{libc.snapshot}/{libc.path}"] = mirror.files.pop(f"/debian/{libc.path}")
+
+    lab = ["unshare", "-rm", "sh", "-ec", ENTER, str(scratch), "/lab/scripts/lab"]
+    environment = {"PATH": f"{os.environ['PATH']}:/usr/bin", "HOME": "/home", **mirror.settings()}
+    subprocess.run([*lab, "probe"], env=environment, check=True)
+    report = subprocess.check_output([*lab, "doctor"], env=environment, text=True)
+    assert re.search(r"ok +nix +pinned Nix .* /home/.cache/pinlab/", report)

@@ -1,0 +1,125 @@
+"""Downloads from a mirror that misbehaves, and finding the mirror."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from mock_mirror import Fault, Mirror, as_only_mirror, serving
+from pinlab import paths
+from pinlab.errors import InputError, LabError
+from pinlab.host.fetch import fetch, location
+from pinlab.host.mirror import Mirrors
+from pinlab.pins.lock import PinnedFile
+
+CONTENT = bytes(range(256))
+FILE = PinnedFile("pool/a/a_1~b+c_all.deb", hashlib.sha256(CONTENT).hexdigest(), 256, "20260101T000000Z")
+IN_SNAPSHOT = f"/snapshot/debian/{FILE.snapshot}/{FILE.path}"
+CAUSES: dict[Fault, str] = {
+    "cut": "cut short at 128 of 256 bytes",
+    "wrong": "wrong bytes",
+    "busy": "HTTP 503",
+    "stall": "no answer for 0.3 s",
+    "trickle": "slower than",
+    "refuse": "(?s)HTTP 400.*lab pin --refresh",
+}
+
+
+@pytest.fixture
+def mirror(tmp_path: Path) -> Iterator[Mirror]:
+    with as_only_mirror(tmp_path) as mirror:
+        mirror.files[f"/debian/{FILE.path}"] = CONTENT
+        yield mirror
+
+
+def impatient(mirror: Mirror) -> Mirrors:
+    return Mirrors((f"{mirror.url}/debian",), f"{mirror.url}/snapshot", timeout=0.3)
+
+
+def test_a_file_is_fetched_once_however_many_ask(mirror: Mirror) -> None:
+    with ThreadPoolExecutor(4) as pool:
+        [path] = {path for found in pool.map(fetch, [[FILE, FILE]] * 4) for path in found}
+    assert (path.name, path.read_bytes()) == ("a_1_b+c_all.deb", CONTENT)
+    assert len(mirror.requests) == 1
+
+
+def test_a_damaged_download_is_replaced(mirror: Mirror) -> None:
+    fetch([FILE])[0].write_bytes(CONTENT[::-1])
+    assert fetch([FILE])[0].read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize("fault", CAUSES)
+def test_a_lasting_fault_is_named_and_leaves_no_file(mirror: Mirror, fault: Fault) -> None:
+    mirror.faults["/debian/pool"] = [fault] * 3
+    with pytest.raises(LabError, match=CAUSES[fault]):
+        fetch([FILE], impatient(mirror))
+    assert [path.name for path in location(FILE).parent.iterdir()] == [".lock"]
+
+
+def test_passing_faults_are_retried(mirror: Mirror) -> None:
+    mirror.faults["/debian/pool"] = ["cut", "busy"]
+    assert fetch([FILE])[0].read_bytes() == CONTENT
+    assert IN_SNAPSHOT not in mirror.requests
+
+
+@pytest.mark.parametrize("trouble", ["dropped", "wrong", "down", "none known"])
+def test_the_snapshot_archive_is_the_fallback(mirror: Mirror, trouble: str) -> None:
+    mirror.files = {IN_SNAPSHOT: CONTENT} | (
+        {f"/debian/{FILE.path}": b"x" * 999} if trouble == "wrong" else {}
+    )
+    with serving() as stopped:
+        pass
+    addresses = {"down": (stopped.url,), "none known": ()}.get(trouble, (f"{mirror.url}/debian",))
+    assert fetch([FILE], Mirrors(addresses, f"{mirror.url}/snapshot"))[0].read_bytes() == CONTENT
+
+
+def test_debug_packages_come_from_their_own_archive(mirror: Mirror) -> None:
+    mirror.files = {f"/debian-debug/{FILE.path}": CONTENT}
+    assert fetch([FILE._replace(archive="debian-debug")])[0].read_bytes() == CONTENT
+
+
+def test_a_full_disk_is_named(mirror: Mirror) -> None:
+    location(FILE).parent.mkdir(parents=True)
+    location(FILE).with_name(".partial").symlink_to("/dev/full")
+    with pytest.raises(LabError, match=r"No space left.*PINLAB_CACHE"):
+        fetch([FILE])
+
+
+def test_passwords_stay_out_of_messages(mirror: Mirror) -> None:
+    with pytest.raises(LabError, match="HTTP 404") as caught:
+        fetch([FILE], Mirrors((mirror.url.replace("//", "//me:secret@"),), None))
+    assert "secret" not in str(caught.value)
+
+
+def test_a_folder_can_be_the_mirror(mirror: Mirror, tmp_path: Path) -> None:
+    (tmp_path / FILE.path).parent.mkdir(parents=True)
+    (tmp_path / FILE.path).write_bytes(CONTENT)
+    assert fetch([FILE], Mirrors((tmp_path.as_uri(),), None))[0].is_relative_to(paths.cache() / "downloads")
+
+
+@pytest.mark.parametrize(("name", "value"), [("PINLAB_MIRROR", "mirror.invalid"), ("PINLAB_TIMEOUT", "1m")])
+def test_bad_settings(mirror: Mirror, monkeypatch: pytest.MonkeyPatch, name: str, value: str) -> None:
+    monkeypatch.setenv(name, value)
+    with pytest.raises(InputError, match=name):
+        Mirrors.find()
+
+
+@pytest.mark.skipif(not shutil.which("apt-get"), reason="needs apt")
+def test_the_mirror_is_read_from_apts_sources(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    (tmp_path / "debian.list").write_text("# cloud images\nhttps://listed.invalid/debian/\tpriority:1\n")
+    (tmp_path / "sources.list").write_text(
+        "deb http://vendor.invalid/linux/debian bookworm stable\n"
+        "deb http://main.invalid/debian-security bookworm-security main\n"
+        "deb http://main.invalid/ubuntu noble main\n"
+        "deb http://main.invalid/debian/ bookworm main contrib\n"
+        f"deb mirror+file://{tmp_path}/debian.list trixie main\n"
+    )
+    (tmp_path / "apt.conf").write_text(
+        f'Dir::Etc "{tmp_path}"; Dir::State::lists "{tmp_path}"; Dir::Cache "{tmp_path}";'
+    )
+    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
+    monkeypatch.delenv("PINLAB_MIRROR", raising=False)
+    assert Mirrors.find().addresses == ("http://main.invalid/debian", "https://listed.invalid/debian")
