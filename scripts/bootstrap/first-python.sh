@@ -56,7 +56,8 @@ Check the network, or set PINLAB_MIRROR to a Debian mirror that has this file."
 
 # unpack DEB FOLDER
 unpack() {
-  if have dpkg-deb; then
+  # Busybox has a dpkg-deb too, without this option.
+  if dpkg-deb --help 2>&1 | grep -q -e --fsys-tarfile; then
     dpkg-deb --fsys-tarfile "$1" | tar -x --no-same-owner -C "$2"
   elif have ar && have xz; then
     ar p "$1" data.tar.xz | tar -xJ --no-same-owner -C "$2"

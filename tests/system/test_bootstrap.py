@@ -92,6 +92,11 @@ def test_two_first_runs_from_awkward_paths(mirror: Mirror, scratch: Path) -> Non
     assert set(checkout.rglob("*")) == before
     assert list(home.iterdir()) == []
 
+    # `lab pin` must still start when the host set names a package that it has yet to pin.
+    sets = checkout / "profiles/pins/sets.toml"
+    sets.write_text(sets.read_text().replace('"python3-click",', '"python3-click", "python3-unpinned",'))
+    assert start("pin", "--help").communicate()[0].startswith("Usage: lab pin")
+
 
 @pytest.mark.parametrize("fault", ["wrong", "cut", "refuse"])
 def test_a_bad_mirror_is_named_and_leaves_nothing(mirror: Mirror, scratch: Path, fault: Fault) -> None:
@@ -109,7 +114,7 @@ def test_a_bad_mirror_is_named_and_leaves_nothing(mirror: Mirror, scratch: Path,
 
 @pytest.mark.skipif(not namespaces.usable(), reason="needs user namespaces")
 def test_an_ordinary_user_without_debians_tools(mirror: Mirror, scratch: Path) -> None:
-    """Busybox stands for another distribution: no apt, dpkg, Python or certificates. The pool has moved on."""
+    """Busybox stands for another distribution: no apt, dpkg or Python. The mirror has dropped a pin."""
     for folder in ("usr/bin", "usr/lib", "usr/lib64", "dev", "proc", "mnt", "tmp", "home"):
         (scratch / folder).mkdir(parents=True)
     for folder in ("bin", "lib", "lib64"):

@@ -47,7 +47,10 @@ let
     extra = fixed "extra_1_amd64.deb" (builtins.hashString "sha256" "extra 1");
     shared = shell "shared" "sleep 1; echo done >$out";
     endless = shell "endless" "echo started; sleep 59.123";
-    program = shell "program" "mkdir -p $out/bin; printf '#!${unpacked}/usr/bin/busybox sh\\\\nexit 7' >$out/bin/program; chmod +x $out/bin/program";
+    program = shell "program" ''
+      mkdir -p $out/bin; cd $out/bin
+      printf '%s\\n' '#!${unpacked}/usr/bin/busybox sh' 'exit 7' >program; chmod +x program
+    '';
     thrown = throw "node 'a': no such option";
   };
 in map (name: all.${name}) (builtins.fromJSON names)
@@ -197,7 +200,10 @@ def test_no_builder_outlives_the_lab(mirror: Mirror, expression: Path, how: sign
 @pytest.mark.parametrize("kind", ["pinned", "pinned-2.8"])
 def test_root_builds_without_user_namespaces(mirror: Mirror, expression: Path, kind: str) -> None:
     forbid = ["unshare", "--map-root-user", "sh", "-c", FORBID_NAMESPACES, "0"]
-    command, environment = [*forbid, sys.executable, "-c", BUILD, expression, "good"], {"PINLAB_NIX": kind}
+    command, environment = (
+        [*forbid, sys.executable, "-c", BUILD, str(expression), "good"],
+        {"PINLAB_NIX": kind},
+    )
     first, second = (
         subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
         for _ in range(2)

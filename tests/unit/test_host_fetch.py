@@ -67,9 +67,9 @@ def test_passing_faults_are_retried(mirror: Mirror) -> None:
 
 @pytest.mark.parametrize("trouble", ["dropped", "wrong", "down", "none known"])
 def test_the_snapshot_archive_is_the_fallback(mirror: Mirror, trouble: str) -> None:
-    mirror.files = {IN_SNAPSHOT: CONTENT} | (
-        {f"/debian/{FILE.path}": b"x" * 999} if trouble == "wrong" else {}
-    )
+    mirror.files = {IN_SNAPSHOT: CONTENT}
+    if trouble == "wrong":
+        mirror.files[f"/debian/{FILE.path}"] = b"x" * 999
     with serving() as stopped:
         pass
     addresses = {"down": (stopped.url,), "none known": ()}.get(trouble, (f"{mirror.url}/debian",))

@@ -37,7 +37,8 @@ def test_excerpts_are_bounded() -> None:
 def test_only_the_last_error_of_a_trace_is_kept() -> None:
     trace = (
         "\x1b[31;1merror:\x1b[0m\n       … while calling the 'throw' builtin\n         at /a.nix:1:1:\n"
-        "       error: attribute 'b' missing\n       at /a.nix:2:3:\n            2|   a.b\n             |   ^\n"
+        "       error: attribute 'b' missing\n       at /a.nix:2:3:\n"
+        "            2|   a.b\n             |   ^\n"
     )
     assert last_error(trace) == "attribute 'b' missing\nat /a.nix:2:3"
 

@@ -5,6 +5,7 @@ import click
 from pinlab import paths
 from pinlab.errors import InputError, LabError
 from pinlab.host.mirror import Mirrors
+from pinlab.pins.adhoc import forget_adhoc
 from pinlab.pins.archive import Archive
 from pinlab.pins.check import disagreements
 from pinlab.pins.update import Move, update
@@ -29,6 +30,8 @@ def command(refresh: bool, update_all: bool, check: bool) -> None:
     move: Move = "all" if update_all else "dropped" if refresh else "none"
     archive = Archive(Mirrors.find(), fresh=move != "none")
     changes, no_symbols = update(paths.ROOT, archive, move)
+    if move != "none":
+        forget_adhoc()
     click.echo("\n".join(changes) or "No pin was added, moved or dropped.")
     if no_symbols:
         cause = "Debian has none for the pinned version"

@@ -10,6 +10,7 @@ import re
 import shutil
 import struct
 import subprocess
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -45,7 +46,12 @@ def tree(*sets: str) -> Path:
 def files_of(*sets: str) -> list[PinnedFile]:
     refs = [ref for name in sets for ref in wants.package_set(name)]
     document = lock.read(refs[0].suite)
-    names = lock.closure(document, (ref.name for ref in refs))
+    wanted = {ref.name for ref in refs}
+    # `lab pin` itself runs on the host set, so a new name in it must not keep the lab from starting.
+    if "host" in sets and (unpinned := wanted - document["packages"].keys()):
+        print(f"lab: warning: not pinned yet: {', '.join(sorted(unpinned))}; run `lab pin`", file=sys.stderr)
+        wanted -= unpinned
+    names = lock.closure(document, wanted)
     return [lock.package_file(document["packages"][name]) for name in names]
 
 

@@ -1,5 +1,6 @@
 """Pins for packages that are named on the command line. They live in the cache, not in the lock files."""
 
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,10 @@ def resolve_adhoc(refs: Iterable[str], folder: Path = lock.FOLDER) -> dict[str, 
     parsed = sorted({Ref.parse(ref, "--package") for ref in refs})
     suites = sorted({ref.suite for ref in parsed})
     return {suite: _cached(suite, [r.name for r in parsed if r.suite == suite], folder) for suite in suites}
+
+
+def forget_adhoc() -> None:
+    shutil.rmtree(paths.cache() / "adhoc", ignore_errors=True)
 
 
 def _cached(suite: str, names: list[str], folder: Path) -> Lock:
