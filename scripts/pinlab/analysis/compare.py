@@ -14,6 +14,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from pinlab.analysis import functions, growth, matching, provenance, verdict
+from pinlab.analysis.functions import FunctionChange
+from pinlab.analysis.provenance import Difference
 from pinlab.errors import InputError, unknown
 from pinlab.results import metrics as metric_names
 from pinlab.results import store
@@ -28,9 +30,9 @@ class CellComparison:
     metrics: dict[str, verdict.MetricChange] = field(default_factory=dict)
     """Headline first. Empty if either cell failed."""
     one_sided_metrics: list[str] = field(default_factory=list)
-    functions: list[functions.FunctionChange] | None = None
+    functions: list[FunctionChange] | None = None
     """None if either cell has no profile."""
-    provenance: list[provenance.Difference] = field(default_factory=list)
+    provenance: list[Difference] = field(default_factory=list)
 
     @property
     def failed(self) -> bool:
@@ -69,7 +71,7 @@ def compare(
     new: Selection | Path,
     *,
     metrics: Sequence[str] = (),
-    noise_percent: float = verdict.NOISE_PERCENT,
+    noise_percent: float | None = None,
 ) -> Comparison:
     """`metrics` are names or globs; without any, all are compared."""
     base, new = (select(side) if isinstance(side, Path) else side for side in (base, new))
@@ -86,10 +88,12 @@ def compare(
         wanted |= found
 
     base_totals, new_totals = Profiles(base.folder), Profiles(new.folder)
+    same_run = base.folder.samefile(new.folder)
     cells = []
     for before, after in matched.pairs:
         names = [name for name in metric_names.in_order([after, before]) if name in wanted]
-        cell = compare_cells(before, after, names, noise_percent)
+        usual = verdict.usual_noise(after, same_run=same_run)
+        cell = compare_cells(before, after, names, usual if noise_percent is None else noise_percent)
         cell.provenance = provenance.differences(before.provenance, after.provenance)
         if not cell.failed and (old := base_totals(before)) and (now := new_totals(after)):
             cell.functions = functions.diff(old, now)
@@ -99,9 +103,7 @@ def compare(
     return Comparison(base, new, cells, matched.only_base, matched.only_new, *growths, bool(metrics))
 
 
-def compare_cells(
-    base: Cell, new: Cell, names: Sequence[str], noise_percent: float = verdict.NOISE_PERCENT
-) -> CellComparison:
+def compare_cells(base: Cell, new: Cell, names: Sequence[str], noise_percent: float) -> CellComparison:
     """The metrics alone. The caller settles the timings of all its cells together."""
     comparison = CellComparison(base, new)
     if comparison.failed:

@@ -15,7 +15,9 @@ def p_value(t: float, degrees: float) -> float:
         return 1.0
     x, rest = degrees / (degrees + square), square / (degrees + square)
     a, b = degrees / 2, 0.5
-    front = x**a * rest**b * math.exp(math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b))
+    front = (
+        math.pow(x, a) * math.pow(rest, b) * math.exp(math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b))
+    )
     if x < (a + 1) / (a + b + 2):
         return front * _beta_fraction(a, b, x) / a
     return 1 - front * _beta_fraction(b, a, rest) / b

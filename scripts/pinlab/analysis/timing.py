@@ -53,7 +53,7 @@ def summarise(samples: Sequence[float]) -> Summary:
 def shift(base: Sequence[float], new: Sequence[float]) -> Shift:
     """Compare two runs of at least `LEAST_REPEATS` samples, each in the order in which they were taken."""
     delta = median(new) - median(base)
-    before, after = _batch_medians(base), _batch_medians(new)
+    before, after = _batch_medians(_without_strays(base)), _batch_medians(_without_strays(new))
     low, high = _bootstrap(before, after)
     interval = (min(low, delta), max(high, delta))
     return Shift(delta, interval, _trimmed_t_test(before, after), max(_drift(base), _drift(new)))
@@ -79,6 +79,14 @@ def _interval_rank(count: int) -> int:
     """How many samples may be dropped from each end, with the true median still inside."""
     tails = accumulate(math.comb(count, k) / 2**count for k in range(count))
     return max(0, next(k for k, tail in enumerate(tails) if tail > (1 - CONFIDENCE) / 2) - 1)
+
+
+def _without_strays(samples: Sequence[float]) -> Sequence[float]:
+    """A few outliers are accidents. More than one in five are how the host behaves, and stay."""
+    outliers = set(summarise(samples).outliers)
+    if len(outliers) > len(samples) / 5:
+        return samples
+    return [sample for index, sample in enumerate(samples) if index not in outliers]
 
 
 def _batch_medians(samples: Sequence[float]) -> list[float]:

@@ -13,8 +13,10 @@ type Verdict = Literal["better", "worse", "same"]
 type Doubt = Literal["spread unknown", "too noisy to tell"]
 
 EXACT_CLOCKS = ("instructions", "virtual")
-NOISE_PERCENT = 3.0
+NOISE_PERCENT = 5.0
 """Two runs of one binary differ by this much in ways that neither run's own repeats show."""
+INTERLEAVED_NOISE_PERCENT = 2.0
+"""The `native` cells of one run take turns, so the host's drift hits them alike."""
 _TIMING_LEVEL = 0.05
 _TOO_NOISY_PERCENT = 5.0
 _COUNT_LEVEL = 1e-4  # Small, since every cell has dozens of metrics.
@@ -55,6 +57,10 @@ class MetricChange:
         if not self.changed or self.better == "neither":
             return "same"
         return "worse" if self.loss_percent > 0 else "better"
+
+
+def usual_noise(cell: Cell, *, same_run: bool) -> float:
+    return INTERLEAVED_NOISE_PERCENT if same_run and cell.backend == "native" else NOISE_PERCENT
 
 
 def measure(base: Cell, new: Cell, name: str, noise_percent: float = NOISE_PERCENT) -> MetricChange:

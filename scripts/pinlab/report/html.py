@@ -1,14 +1,88 @@
 """One self-contained web page for one or more result folders."""
 
-import html
+import base64
+import dataclasses
+import hashlib
+import importlib.util
+import json
+import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from pinlab.report import table, terminal
+import jinja2
+from markupsafe import Markup
+
+from pinlab.errors import InputError, LabError, unknown
+from pinlab.report import section, wording
+from pinlab.report.runs import Runs
 from pinlab.results import store
+from pinlab.results.model import Cell
+from pinlab.results.selection import by_experiment, select, spell
+
+_ASSETS = Path(__file__).parent / "assets"
+_SCRIPTS = ("dom.js", "matrix.js", "flame.js", "plots.js")
 
 
 def write_report(folders: list[Path], target: Path) -> Path:
-    cells = [cell for folder in folders for cell in store.load(folder).cells]
-    text = html.escape(table.markdown(terminal.summary(cells)))
-    store.write_atomically(target, f'<!doctype html><meta charset="utf-8"><pre>{text}</pre>'.encode())
+    return write_page(Runs([select(folder) for folder in folders]), target, {})
+
+
+def write_page(runs: Runs, target: Path, baseline: Mapping[str, str]) -> Path:
+    _check_baseline(runs.cells, baseline)
+    groups = by_experiment(runs.cells)
+    sections = [section.build(runs, cells, baseline, len(groups), target.parent) for cells in groups]
+    script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS).encode()
+    # The library is megabytes long, so it comes last: the page is readable before it is parsed.
+    scripts = [script, _plotly()] if any(each.figures or each.probes for each in sections) else [script]
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: wording.printable(value) if type(value) is str else value,
+    )
+    environment.filters["data"] = _embedded
+    body = environment.get_template("page.html").render(
+        title=", ".join(dict.fromkeys(cell.scenario for cell in runs.cells)) or "no cells",
+        size=wording.plural(len(runs.cells), "cell"),
+        sections=sections,
+        runs=[(str(each), each.results, wording.repeat_command(each.results)) for each in runs.selections],
+        problems=list(runs.problems),
+        style=Markup((_ASSETS / "page.css").read_text("utf-8")),
+        script_hashes=[base64.b64encode(hashlib.sha256(each).digest()).decode() for each in scripts],
+    )
+    parts = [body.encode(errors="replace"), *(b"<script>%b</script>\n" % each for each in scripts)]
+    store.write_atomically(target, b"".join(parts))
     return target
+
+
+def _check_baseline(cells: list[Cell], baseline: Mapping[str, str]) -> None:
+    for axis, value in baseline.items():
+        values = {cell.axes[axis] for cell in cells if axis in cell.axes}
+        if not values:
+            raise InputError("--baseline: " + unknown("axis", axis, {a for cell in cells for a in cell.axes}))
+        if value not in values:
+            raise InputError("--baseline: " + unknown(f"value of {axis}", value, values))
+    if baseline and not any(baseline.items() <= cell.axes.items() for cell in cells):
+        raise InputError(f"--baseline: no cell has {spell(baseline)}")
+
+
+def _embedded(value: Any) -> Markup:
+    """JSON for a script element. Without `<`, nothing in it can end that element."""
+    document = vars(value) if dataclasses.is_dataclass(value) else value
+    return Markup(json.dumps(document, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))
+
+
+def _plotly() -> bytes:
+    """The browser library that plotly's Python package bundles. The package itself is slow to import."""
+    places = [Path(sys.prefix, "share/python3-plotly/plotly.js")]  # Debian moves it out of the package.
+    if (package := importlib.util.find_spec("plotly")) and package.origin:
+        places.append(Path(package.origin).parent / "package_data/plotly.min.js")
+    for path in places:
+        if path.is_file():
+            # A browser checks the script's hash after it has normalised line ends.
+            return path.read_bytes().replace(b"\r\n", b"\n")
+    raise LabError("plotly.js is missing; start pinlab through `lab`, which brings python3-plotly")

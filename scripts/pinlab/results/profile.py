@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 INTERRUPTS = "[interrupts]"
-"""Stands for both node and process where work belongs to no node: hard and soft interrupts."""
+"""The node of work done in interrupts. Its processes are `hardirq` and `softirq`."""
+KERNEL_THREADS = "[kthreads]"
+"""The node of kernel threads and the idle loop."""
 UNNAMED = "[unnamed]"
 """Starts the name of a function that no symbol covers."""
 

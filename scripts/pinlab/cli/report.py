@@ -1,0 +1,61 @@
+"""`lab report`."""
+
+from pathlib import Path
+
+import click
+
+from pinlab.errors import InputError
+from pinlab.report import exports, html
+from pinlab.report.runs import Runs
+from pinlab.results import selection, store
+
+
+@click.command()
+@click.argument("folders", nargs=-1, required=True, metavar="DIR...")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["html", *exports.FORMATS]),
+    default="html",
+    show_default=True,
+    help="All but html go to standard output, unless --out is given.",
+)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Where to write. By default DIR/report.html, or ./report.html for merged or narrowed runs.",
+)
+@click.option("--baseline", metavar="AXIS=VALUE", help="What the page holds the other cells against.")
+def command(folders: tuple[str, ...], kind: str, out: Path | None, baseline: str | None) -> None:
+    """Make the report again from stored results, merge several runs, or export them.
+
+    Each DIR is a result folder, or some cells of one: DIR:AXIS=VALUE[,AXIS=VALUE].
+
+    \b
+    Examples:
+      lab report out
+      lab report out --baseline tls=openssl
+      lab report before after --out change.html
+      lab report out --format junit --out junit.xml
+    """
+    if baseline and kind != "html":
+        raise InputError("--baseline applies only to --format html; `lab compare` writes Markdown and JSON")
+    if out and out.name == store.FILE_NAME:
+        raise InputError(f"--out {out} could overwrite results; choose another name")
+    if out and out.exists() and not (out.is_file() or (out.is_dir() and kind == "html")):
+        raise InputError(f"--out {out} is no regular file; name one, or leave --out away")
+    runs = Runs([selection.parse(text) for text in folders])
+    if kind == "html":
+        whole = len(runs.selections) == 1 and not runs.selections[0].choices
+        out = out or (runs.selections[0].folder if whole else Path())
+        target = out / "report.html" if out.is_dir() else out
+        click.echo(html.write_page(runs, target, selection.parse_choices(baseline) if baseline else {}))
+        return
+    text = exports.FORMATS[kind](runs.cells)
+    if kind == "bencher" and (failed := sum(cell.status == "failed" for cell in runs.cells)):
+        click.echo(f"lab: Bencher's format cannot hold failed cells; {failed} left out", err=True)
+    if out:
+        store.write_atomically(out, text.encode())
+    else:
+        click.echo(text, nl=False)

@@ -1,0 +1,32 @@
+// Draws each figure with plotly.js as it nears the screen, in the colours of the reader's theme.
+
+function drawPlot(container) {
+  const { data, layout, height } = dataAfter(container);
+  const theme = getComputedStyle(document.documentElement);
+  const [ink, rule, panel] = ["--ink", "--rule", "--panel"].map((name) => theme.getPropertyValue(name).trim());
+  for (const name of ["xaxis", "yaxis", "yaxis2"]) {
+    if (name === "yaxis2" && !layout[name]) continue;
+    layout[name] = { gridcolor: rule, zerolinecolor: rule, automargin: true, exponentformat: "SI", ...layout[name] };
+  }
+  for (const trace of data) {
+    if (trace.error_x) trace.error_x.color = ink;
+  }
+  const common = {
+    height,
+    font: { color: ink, family: "system-ui, sans-serif", size: 12 },
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
+    margin: { l: 50, r: 20, t: 28, b: 45 },
+    legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
+    hoverlabel: { namelength: -1, bgcolor: panel, font: { color: ink } },
+    modebar: { bgcolor: panel, color: ink, activecolor: ink, orientation: "v" },
+  };
+  const options = { responsive: true, displaylogo: false, modeBarButtons: [["toImage", "resetScale2d"]] };
+  Plotly.react(container, data, { ...common, ...layout }, options);
+}
+
+// The library follows this script, so it is there only once the page is parsed.
+document.addEventListener("DOMContentLoaded", () => {
+  for (const container of document.querySelectorAll(".plot")) whenNear(container, () => drawPlot(container));
+  matchMedia("(prefers-color-scheme: dark)").onchange = () => document.querySelectorAll(".js-plotly-plot").forEach(drawPlot);
+});

@@ -1,0 +1,182 @@
+"""A comparison for people (terminal, Markdown) and for programs (JSON)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pinlab.analysis.compare import CellComparison, Comparison
+from pinlab.analysis.functions import FunctionChange
+from pinlab.analysis.gate import Gate
+from pinlab.analysis.growth import Growth
+from pinlab.analysis.verdict import MetricChange, finite
+from pinlab.report import wording
+from pinlab.report.table import Block, Line, Table
+from pinlab.results import metrics
+from pinlab.results.model import FORMAT, Cell
+from pinlab.results.selection import describe, spell
+
+_MOST_DIFFERENCES = 12
+
+
+def blocks(comparison: Comparison, gate: Gate | None, top: int) -> list[Block]:
+    out: list[Block] = [
+        Line(f"{comparison.new} against {comparison.base}", "heading"),
+        Line(_tally(comparison)),
+    ]
+    told = set()
+    for cell in comparison.cells:
+        if cell.failed:
+            continue
+        out += _cell_blocks(cell, top, all_metrics=comparison.metrics_chosen)
+        # Most cells of two runs differ in the same way; once is enough.
+        if cell.provenance and (key := tuple(cell.provenance)) not in told:
+            told.add(key)
+            out += _provenance_blocks(cell)
+    if comparison.base_growth or comparison.new_growth:
+        out.append(Line("Growth", "heading"))
+        out += [Line(f"Base: {wording.growth(found)}") for found in comparison.base_growth]
+        out += [Line(f"New: {wording.growth(found)}") for found in comparison.new_growth]
+    if comparison.failures or comparison.only_base or comparison.only_new:
+        out.append(Line("Not compared", "heading"))
+        for side, failed in comparison.failures:
+            out += [Line(f"Failed in {side}: {describe(failed)}", "alarm"), Line(failed.error or "", "log")]
+        out += [Line(f"Only in base: {describe(only)}") for only in comparison.only_base]
+        out += [Line(f"Only in new: {describe(only)}") for only in comparison.only_new]
+    if gate:
+        outcome = "tripped" if gate.tripped else "passed, with doubts" if gate.doubts else "passed"
+        out.append(
+            Line(
+                f"Gate at {gate.percent:g}% on {wording.plural(gate.judged, 'metric')}: {outcome}", "heading"
+            )
+        )
+        out += [Line(f"Worse: {text}", "alarm") for text in gate.regressions]
+        out += [Line(f"Not compared: {text}", "alarm") for text in gate.gaps]
+        out += [Line(f"In doubt: {text}") for text in gate.doubts]
+    return out
+
+
+def function_table(changes: Sequence[FunctionChange]) -> Table:
+    rows = [
+        [
+            change.name,
+            change.object,
+            wording.number(change.base),
+            wording.number(change.new),
+            wording.signed(change.delta),
+            "unknown" if change.spread is None else f"±{wording.number(change.spread)}",
+            change.verdict,
+        ]
+        for change in changes
+    ]
+    return Table(["function", "object", "base", "new", "instructions", "spread", "verdict"], rows, "<<>>>><")
+
+
+def as_json(comparison: Comparison, gate: Gate | None) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "base": str(comparison.base),
+        "new": str(comparison.new),
+        "cells": [_cell_json(cell) for cell in comparison.cells],
+        "only_base": [_identity(cell) for cell in comparison.only_base],
+        "only_new": [_identity(cell) for cell in comparison.only_new],
+        "failed": [
+            {**_identity(cell), "side": side, "error": cell.error} for side, cell in comparison.failures
+        ],
+        "growth": {
+            "base": [_growth_json(found) for found in comparison.base_growth],
+            "new": [_growth_json(found) for found in comparison.new_growth],
+        },
+        "gate": gate and {"tripped": gate.tripped, **vars(gate)},
+    }
+
+
+def _tally(comparison: Comparison) -> str:
+    changes = [change for cell in comparison.cells for change in cell.metrics.values()]
+    words = [wording.verdict(change) for change in changes]
+    counts = ", ".join(f"{words.count(word)} {word}" for word in sorted(set(words), reverse=True))
+    compared = sum(not cell.failed for cell in comparison.cells)
+    scope = f"{wording.plural(len(changes), 'metric')} in {wording.plural(compared, 'cell')}"
+    return f"{scope}: {counts or 'nothing was compared'}."
+
+
+def _cell_blocks(cell: CellComparison, top: int, *, all_metrics: bool) -> list[Block]:
+    title = describe(cell.new)
+    if other := {axis: value for axis, value in cell.base.axes.items() if cell.new.axes.get(axis) != value}:
+        title += f", against {spell(other)}"
+    headline = metrics.headline([cell.new])
+    rows = [
+        [
+            name,
+            wording.unit_and_clock(change),
+            wording.number(change.base),
+            wording.number(change.new),
+            wording.signed(change.delta),
+            wording.percent(change.change_percent),
+            wording.verdict(change),
+            wording.evidence(change),
+        ]
+        for name, change in cell.metrics.items()
+        if all_metrics or change.changed or name in headline or not metrics.is_split(name)
+    ]
+    header = ["metric", "unit", "base", "new", "change", "%", "verdict", "held against"]
+    out: list[Block] = [Line(title, "heading"), Table(header, rows, "<<>>>><<")]
+    if cell.one_sided_metrics:
+        out.append(Line(f"On one side only: {', '.join(cell.one_sided_metrics)}"))
+    if cell.functions:
+        known = cell.functions[0].spread is not None
+        count = wording.plural(len(cell.functions), "function")
+        cut = f", the largest {top} shown" if len(cell.functions) > top else ""
+        out.append(
+            Line(f"{count} changed{' by more than the spread' if known else ' (spread unknown)'}{cut}:")
+        )
+        out.append(function_table(cell.functions[:top]))
+    elif cell.functions is not None:
+        out.append(Line("No function changed by more than its spread."))
+    out += [Line(note) for note in wording.caveats([cell.base, cell.new])]
+    for side, each in (("base", cell.base), ("new", cell.new)):
+        out += [Line(f"Warning in {side}: {text}") for text in wording.warnings(each)]
+    return out
+
+
+def _provenance_blocks(cell: CellComparison) -> list[Block]:
+    rows = [[key, base or "-", new or "-"] for key, base, new in cell.provenance[:_MOST_DIFFERENCES]]
+    out: list[Block] = [Line("What else differs:"), Table(["provenance", "base", "new"], rows, "<<<")]
+    if hidden := len(cell.provenance) - len(rows):
+        out.append(Line(f"And {hidden} more, which --json lists."))
+    return out
+
+
+def _identity(cell: Cell) -> dict[str, Any]:
+    return {"scenario": cell.scenario, "backend": cell.backend, "axes": cell.axes}
+
+
+def _cell_json(cell: CellComparison) -> dict[str, Any]:
+    return {
+        **_identity(cell.new),
+        "base_axes": cell.base.axes,
+        "status": "failed" if cell.failed else "ok",
+        "metrics": {name: _metric_json(change) for name, change in cell.metrics.items()},
+        "one_sided_metrics": cell.one_sided_metrics,
+        "profiled": cell.functions is not None,
+        "functions": [{**change._asdict(), "verdict": change.verdict} for change in cell.functions or []],
+        "provenance": [difference._asdict() for difference in cell.provenance],
+    }
+
+
+def _metric_json(change: MetricChange) -> dict[str, Any]:
+    plain = ("unit", "clock", "base", "new", "delta", "verdict", "changed", "doubt", "paired", "spread")
+    return {
+        **{name: getattr(change, name) for name in plain},
+        "change_percent": finite(change.change_percent),
+        "interval_percent": change.interval_percent and [finite(edge) for edge in change.interval_percent],
+        "p_value": change.p_value,
+        "noise_percent": change.noise_percent,
+    }
+
+
+def _growth_json(found: Growth) -> dict[str, Any]:
+    return {
+        **{name: getattr(found, name) for name in ("scenario", "backend", "axes", "axis", "metric")},
+        "exponent": found.fit.exponent,
+        "shape": found.fit.shape,
+        "functions": [function._asdict() for function in found.functions],
+    }

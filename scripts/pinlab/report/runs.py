@@ -1,0 +1,78 @@
+"""The cells of one or several runs as one matrix, each with the folder that holds its artefacts."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from pinlab.analysis.functions import Totals
+from pinlab.errors import InputError
+from pinlab.results import store
+from pinlab.results.model import Cell
+from pinlab.results.profile import Profile
+from pinlab.results.selection import Selection, coordinates
+
+RUN_AXIS = "run"
+
+
+class Runs:
+    def __init__(self, selections: Sequence[Selection]) -> None:
+        self.selections = selections
+        self.cells: list[Cell] = []
+        self.problems: dict[str, None] = {}
+        """What could not be shown. One bad artefact must not cost the whole report, nor go unmentioned."""
+        self._folders: dict[int, Path] = {}
+        self._profile = lru_cache(64)(store.load_profile)
+        self._totals = lru_cache(64)(lambda folder, name: Totals.of(self._profile(folder, name)))
+
+        repeated = _repeated_scenarios(selections)
+        for label, selection in zip(_labels(selections), selections, strict=True):
+            for cell in selection.cells:
+                if (cell.scenario, cell.backend) in repeated:
+                    cell = cell.model_copy(update={"axes": {RUN_AXIS: label, **cell.axes}})
+                self.cells.append(cell)
+                self._folders[id(cell)] = selection.folder
+
+    def folder(self, cell: Cell) -> Path:
+        return self._folders[id(cell)]
+
+    def read[T](self, cell: Cell, name: str, parse: Callable[[Path], T]) -> T | None:
+        def parsed(folder: Path, name: str) -> T:
+            with store.reading(folder, name) as path:
+                return parse(path)
+
+        return self._attempt(parsed, cell, name)
+
+    def profile(self, cell: Cell) -> Profile | None:
+        return self._attempt(self._profile, cell, cell.profile)
+
+    def totals(self, cell: Cell) -> Totals | None:
+        return self._attempt(self._totals, cell, cell.profile)
+
+    def complain(self, problem: str) -> None:
+        self.problems[problem] = None
+
+    def _attempt[T](self, load: Callable[[Path, str], T], cell: Cell, name: str | None) -> T | None:
+        try:
+            return load(self.folder(cell), name) if name else None
+        except InputError as error:
+            self.complain(str(error))
+            return None
+
+
+def _repeated_scenarios(selections: Sequence[Selection]) -> set[tuple[str, str]]:
+    """Where runs overlap they are rivals, and need an axis to tell them apart. Elsewhere they add up."""
+    first_seen: dict[object, int] = {}
+    repeated = set()
+    for index, selection in enumerate(selections):
+        for cell in selection.cells:
+            point = cell.backend if cell.scenario == "measure" else frozenset(coordinates(cell).items())
+            if first_seen.setdefault((point, cell.size), index) != index:
+                repeated.add((cell.scenario, cell.backend))
+    return repeated
+
+
+def _labels(selections: Sequence[Selection]) -> list[str]:
+    for labels in ([each.folder.resolve().name for each in selections], [str(each) for each in selections]):
+        if len(set(labels)) == len(labels):
+            return labels
+    return [f"{each} ({number})" for number, each in enumerate(selections, 1)]

@@ -1,0 +1,108 @@
+"""Verdicts on exact counts: a planted change is found, and noise is not taken for one."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats  # type: ignore[import-untyped]
+
+from pinlab.analysis import counts, functions, student, verdict
+from pinlab.results.profile import Profile
+from unit import synthetic_results as made
+
+SEEDED = settings(derandomize=True, deadline=None)
+five = st.lists(st.integers(0, 10**10), min_size=5, max_size=5)
+
+
+def change(base: list[int], new: list[int], first_new_seed: int = 1) -> verdict.MetricChange:
+    before = made.cell({"m": made.metric(base)}, seeds=range(1, 1 + len(base)))
+    after = made.cell({"m": made.metric(new)}, seeds=range(first_new_seed, first_new_seed + len(new)))
+    return verdict.measure(before, after, "m")
+
+
+def diff(base: Profile, new: Profile) -> list[functions.FunctionChange]:
+    return functions.diff(functions.Totals.of(base), functions.Totals.of(new))
+
+
+@SEEDED
+@given(st.floats(1e-3, 1e4), st.floats(1, 400))
+def test_student_agrees_with_scipy(t: float, degrees: float) -> None:
+    assert student.p_value(t, degrees) == pytest.approx(2 * stats.t.sf(t, degrees), rel=1e-7, abs=1e-250)
+
+
+@pytest.mark.parametrize("function", ["steady_42", "bignum_3"])
+@pytest.mark.parametrize("trial", range(5))
+def test_a_planted_1700_comes_first_among_noisy_functions(trial: int, function: str) -> None:
+    seeds = range(5 * trial, 5 * trial + 5)
+    base, new = made.profile(seeds, "base"), made.profile(seeds, "new", {function: 1700})
+    assert 75e6 < made.totals(base)["instructions.total"].samples[0] < 85e6
+    first = diff(base, new)[0]
+    assert (first.name, first.delta, first.verdict) == (function, 1700, "worse")
+
+
+def test_twenty_self_comparisons_on_other_seeds_raise_no_alarm() -> None:
+    for trial in range(20):
+        profiles = [made.profile(range(start, start + 5)) for start in (10 * trial, 10 * trial + 5)]
+        base, new = (made.cell(made.totals(each), seeds=each.seeds) for each in profiles)
+        changes = [verdict.measure(base, new, name) for name in base.metrics]
+        assert {(each.verdict, each.paired) for each in changes} == {("same", False)}
+
+
+def test_pairing_sees_through_a_spread_far_larger_than_the_change() -> None:
+    base = [80_000_000, 80_200_017, 79_900_003, 80_100_040, 79_800_001]
+    new = [count + more for count, more in zip(base, (1700, 1712, 1691, 1703, 1700), strict=True)]
+    assert (change(base, new).verdict, change(base, new).delta) == ("worse", 1700)
+    assert change(base, new, first_new_seed=6).verdict == "same"
+
+
+def test_seeds_pair_by_value_not_by_position() -> None:
+    assert counts.pair_seeds([1, 2, 3], [3, 1, 2, 9]) == [(0, 1), (1, 2), (2, 0)]
+    assert counts.pair_seeds([1, 2, 3], [3, 4, 5]) is None
+
+
+def test_one_stray_tick_does_not_hide_a_change() -> None:
+    assert change([9000] * 5, [10_700] * 4 + [15_700]).verdict == "worse"
+
+
+def test_a_lucky_run_of_the_noises_own_step_is_no_change() -> None:
+    ticks = [3, 5, 4, 2, 6]
+    assert change([5000 * n for n in ticks], [5000 * (n + 1) for n in ticks]).verdict == "same"
+
+
+def test_two_seeds_are_enough_for_a_large_change() -> None:
+    assert change([1_000_000, 1_002_001], [1_101_300, 1_100_000]).verdict == "worse"
+
+
+def test_one_seed_says_that_the_spread_is_unknown() -> None:
+    small, large = change([10**6], [10**6 + 9]), change([10**6], [2 * 10**6])
+    assert (small.verdict, large.verdict) == ("same", "worse")
+    assert small.doubt == large.doubt == "spread unknown"
+
+
+@SEEDED
+@given(five, five, st.sampled_from([1, 6]))
+def test_swapping_the_sides_mirrors_the_verdict(base: list[int], new: list[int], seed: int) -> None:
+    there, back = change(base, new, seed), change(new, base, seed)
+    assert (there.delta, there.changed) == (-back.delta, back.changed)
+    assert change(base, base, seed).verdict == "same"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (("f.isra.0", "/lib/libssl.so.1.1"), ("f.part.0.constprop.3", "/usr/lib/libssl.so.3")),
+        (("f.cold", "/lib/libc-2.31.so"), ("f@@GLIBC_2.14", "/usr/lib/libc.so.6")),
+        (("f", "/lib/ld-2.31.so"), ("f", "/lib/ld-linux-x86-64.so.2")),
+        (("f", "/usr/bin/python3.9"), ("f", "/usr/bin/python3.13")),
+        (("f", "/work/old"), ("f", "/work/new")),
+    ],
+)
+def test_a_function_is_followed_across_builds(before: tuple[str, str], after: tuple[str, str]) -> None:
+    base = Profile([1, 2], {made.site(*before): [100, 100]}, {})
+    new = Profile([1, 2], {made.site(*after): [130, 130]}, {})
+    assert [(each.name, each.delta) for each in diff(base, new)] == [("f", 30)]
+
+
+def test_namesakes_in_two_libraries_stay_apart() -> None:
+    base = Profile([1], {made.site("init", "liba.so"): [10], made.site("init", "libb.so"): [50]}, {})
+    new = Profile([1], {made.site("init", "liba.so"): [50], made.site("init", "libb.so"): [10]}, {})
+    assert {(each.object, each.delta) for each in diff(base, new)} == {("liba.so", 40), ("libb.so", -40)}
