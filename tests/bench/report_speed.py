@@ -1,5 +1,6 @@
 """Times the report on made-up results: scripts/dev python3 tests/bench/report_speed.py"""
 
+import os
 import random
 import shutil
 import subprocess
@@ -43,27 +44,33 @@ def matrix(folder: Path, count: int, backend: str) -> Path:
     return made.saved(folder, *cells)
 
 
-def seconds_to_open(program: str, report: Path) -> float:
-    """Until everything has loaded and two frames are painted, in a browser that has not seen the page."""
+def seconds_to_open(program: str, report: Path) -> tuple[float, float]:
+    """Until the page is loaded and painted, and until its first plot is drawn, in a browser new to it."""
     with browser.launch(program) as page:
+        time.sleep(2)  # The browser's own start-up is not the page's.
         start = time.perf_counter()
         page.open(report)
         page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        return time.perf_counter() - start
+        opened = time.perf_counter()
+        page.draw_plots(1)
+        return opened - start, time.perf_counter() - start
 
 
 def main() -> None:
     program = browser.find() or sys.exit("needs Chromium, on PATH or in PINLAB_BROWSER")
-    print("cells  back end  made (s)  opened (s)  size (MB)   medians of 3")
+    print("cells  back end  made (s)  opened (s)  first plot (s)  size (MB)  load   medians of 3")
     for count, backend in ((1, "exact"), (4, "exact"), (500, "exact"), (500, "native")):
         with tempfile.TemporaryDirectory() as name:
             report = matrix(Path(name), count, backend) / "report.html"
             making = median(
                 float(subprocess.check_output([sys.executable, "-c", _MAKE, name])) for _ in range(3)
             )
-            opening = median(seconds_to_open(program, report) for _ in range(3))
+            opened, plotted = map(
+                median, zip(*(seconds_to_open(program, report) for _ in range(3)), strict=True)
+            )
             print(
-                f"{count:5}  {backend:8}  {making:8.2f}  {opening:10.2f}  {report.stat().st_size / 1e6:9.1f}"
+                f"{count:5}  {backend:8}  {making:8.2f}  {opened:10.2f}  {plotted:14.2f}  "
+                f"{report.stat().st_size / 1e6:9.1f}  {os.getloadavg()[0]:4.1f}"
             )
 
 

@@ -58,17 +58,19 @@ class Page:
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 
-    def draw_plots(self) -> None:
-        """Scroll past every plot, as a reader would, and wait until each is drawn."""
-        self.evaluate("""(async () => {
-            for (const plot of document.querySelectorAll('.plot')) {
+    def draw_plots(self, count: int = 1000) -> None:
+        """Scroll past the first plots, as a reader would, and wait until each is drawn."""
+        self.evaluate(
+            """(async (count) => {
+            for (const plot of [...document.querySelectorAll('.plot')].slice(0, count)) {
                 plot.scrollIntoView();
                 for (let frames = 0; !plot.querySelector('svg'); frames++) {
                     if (frames > 600) throw new Error(`never drawn: ${plot.ariaLabel}`);
                     await new Promise(requestAnimationFrame);
                 }
             }
-        })()""")
+        })(COUNT)""".replace("COUNT", str(count))
+        )
 
     def seen(self, method: str) -> list[Any]:
         return [event["params"] for event in self.events if event["method"] == method]

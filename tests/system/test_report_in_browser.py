@@ -48,7 +48,8 @@ def test_all_is_drawn_offline_and_guest_text_stays_text(
     page.draw_plots()
     assert len(texts(page, ".js-plotly-plot")) == 7
     assert not page.seen("Runtime.exceptionThrown") and not page.seen("Log.entryAdded")
-    assert [each["request"]["url"] for each in page.seen("Network.requestWillBeSent")] == [report.as_uri()]
+    requests = [each["request"]["url"] for each in page.seen("Network.requestWillBeSent")]
+    assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
     assert not texts(page, "img, .plot svg a")
     assert made.HOSTILE in texts(page, ".failure pre") and made.HOSTILE in texts(page, ".functions td")
     assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -53,7 +53,8 @@ def test_higher_can_be_better() -> None:
 
 def test_summary() -> None:
     summary = timing.summarise([100, 101, 99, 100, 400, 102, 98, 100, 101])
-    assert summary == (100, pytest.approx(0.015), [4])
+    assert (summary.median, summary.outliers) == (100, [4])
+    assert summary.relative_half_width == pytest.approx(0.015)
     assert timing.summarise([5, 6]).relative_half_width == math.inf
 
 

@@ -22,6 +22,8 @@ def blocks(comparison: Comparison, gate: Gate | None, top: int) -> list[Block]:
         Line(f"{comparison.new} against {comparison.base}", "heading"),
         Line(_tally(comparison)),
     ]
+    if any(change.paired and change.spread for cell in comparison.cells for change in cell.metrics.values()):
+        out.append(Line(wording.PAIRED))
     told = set()
     for cell in comparison.cells:
         if cell.failed:
@@ -58,16 +60,16 @@ def function_table(changes: Sequence[FunctionChange]) -> Table:
     rows = [
         [
             change.name,
-            change.object,
-            wording.number(change.base),
-            wording.number(change.new),
             wording.signed(change.delta),
             "unknown" if change.spread is None else f"±{wording.number(change.spread)}",
             change.verdict,
+            wording.number(change.base),
+            wording.number(change.new),
+            change.object,
         ]
         for change in changes
     ]
-    return Table(["function", "object", "base", "new", "instructions", "spread", "verdict"], rows, "<<>>>><")
+    return Table(["function", "instructions", "spread", "verdict", "base", "new", "object"], rows, "<>><>><")
 
 
 def as_json(comparison: Comparison, gate: Gate | None) -> dict[str, Any]:

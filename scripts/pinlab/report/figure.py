@@ -33,7 +33,8 @@ def label(text: str) -> str:
 
 
 def axis(title: str, *, log: bool = False, **more: object) -> Json:
-    return {"title": {"text": label(title)}, "type": "log" if log else "linear", **more}
+    scale = {"type": "log", "tickformat": "~s"} if log else {"type": "linear"}
+    return {"title": {"text": label(title)}, **scale, **more}
 
 
 def categories(names: Sequence[str], **more: object) -> Json:

@@ -81,18 +81,22 @@ def _doubt(comparison: CellComparison, headline: list[str]) -> str | None:
 def _difference(comparison: CellComparison, headline: list[str], axes: list[str]) -> Finding:
     name, change = _leading(comparison, headline)
     base, new = comparison.base, comparison.new
-    text = (
-        f"{short_name(new, axes)} against {short_name(base, varying_axes([base, new]))}: "
-        f"{name} {wording.percent(change.change_percent)}"
+    subject = f"{short_name(new, axes)} against {short_name(base, varying_axes([base, new]))}"
+    total = f"{name} {wording.percent(change.change_percent)}"
+    largest = ", ".join(
+        f"{each.name} {wording.signed(each.delta)}" for each in (comparison.functions or [])[:2]
     )
+    if not change.changed:
+        # Only functions changed, so they are the finding.
+        evidence = f"Overall: {total}, {wording.verdict(change)}; {wording.evidence(change)}."
+        return Finding("same", change.doubt or "by function", f"{subject}: {largest} instructions", evidence)
     evidence = (
         f"From {wording.number(change.base)} to {wording.number(change.new)} "
         f"{wording.unit_and_clock(change)}; {wording.evidence(change)}."
     )
-    if comparison.functions:
-        largest = ", ".join(f"{each.name} {wording.signed(each.delta)}" for each in comparison.functions[:2])
+    if largest:
         evidence += f" Largest by function: {largest} instructions."
-    return Finding(change.verdict, wording.verdict(change), text, evidence)
+    return Finding(change.verdict, wording.verdict(change), f"{subject}: {total}", evidence)
 
 
 def _plain(cells: list[Cell], headline: list[str]) -> Finding:

@@ -33,8 +33,7 @@ def write_page(runs: Runs, target: Path, baseline: Mapping[str, str]) -> Path:
     groups = by_experiment(runs.cells)
     sections = [section.build(runs, cells, baseline, len(groups), target.parent) for cells in groups]
     script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS).encode()
-    # The library is megabytes long, so it comes last: the page is readable before it is parsed.
-    scripts = [script, _plotly()] if any(each.figures or each.probes for each in sections) else [script]
+    library = _plotly() if any(each.figures or each.probes for each in sections) else b""
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS),
@@ -52,10 +51,13 @@ def write_page(runs: Runs, target: Path, baseline: Mapping[str, str]) -> Path:
         runs=[(str(each), each.results, wording.repeat_command(each.results)) for each in runs.selections],
         problems=list(runs.problems),
         style=Markup((_ASSETS / "page.css").read_text("utf-8")),
-        script_hashes=[base64.b64encode(hashlib.sha256(each).digest()).decode() for each in scripts],
+        script_hashes=[
+            base64.b64encode(hashlib.sha256(each).digest()).decode() for each in (script, library)
+        ],
     )
-    parts = [body.encode(errors="replace"), *(b"<script>%b</script>\n" % each for each in scripts)]
-    store.write_atomically(target, b"".join(parts))
+    # The library is megabytes long, so it comes last, and as text that plots.js runs when it is needed.
+    scripts = b'<script>%b</script>\n<script type="text/plain" id="plotly">%b</script>\n' % (script, library)
+    store.write_atomically(target, body.encode(errors="replace") + scripts)
     return target
 
 

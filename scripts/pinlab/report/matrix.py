@@ -20,9 +20,13 @@ def build(cells: list[Cell], baselines: list[Baseline]) -> dict[str, Any]:
         for cell in passed
         if name in cell.metrics
     )
+    paired = any(
+        c.paired and c.spread for b in baselines for each in b.comparisons for c in each.metrics.values()
+    )
     row_of = {id(cell): row for row, cell in enumerate(cells)}
     return {
         "axes": axes,
+        "legend": " ".join([*wording.legend(cells), *([wording.PAIRED] if paired else [])]),
         "columns": [{"name": name, "unit": unit, "headline": name in headline} for name, unit in columns],
         "rows": [
             {

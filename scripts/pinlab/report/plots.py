@@ -166,7 +166,9 @@ def _sweeps(
                 data.append({**curve, "line": style, "showlegend": False, "legendgroup": str(index)})
             if min(values) <= 0 and "zero" not in caption:
                 caption += " A value of zero has no place on this scale; see the table."
-        layout = {"xaxis": figure.axis(plot.axis, log=True), "yaxis": figure.axis(unit, log=True)}
+        ticks = {size: label(cell.axes[plot.axis]) for _, line in some for size, cell in line}
+        across = figure.axis(plot.axis, log=True, tickvals=list(ticks), ticktext=list(ticks.values()))
+        layout = {"xaxis": across, "yaxis": figure.axis(unit, log=True)}
         yield Figure(title, data, {**layout, "showlegend": True}, caption, 380 + 12 * len(some))
 
 

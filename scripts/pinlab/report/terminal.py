@@ -17,7 +17,7 @@ def summary(cells: list[Cell]) -> list[Block]:
     blocks: list[Block] = []
     for group in by_experiment(cells):
         blocks += [Line(wording.experiment(group), "heading"), _headline_table(group)]
-        blocks += [Line(note) for note in [*_legend(group), *wording.caveats(group)]]
+        blocks += [Line(note) for note in [*wording.legend(group), *wording.caveats(group)]]
         for cell in group:
             blocks += [Line(f"Warning: {describe(cell)}: {text}") for text in wording.warnings(cell)]
             if cell.status == "failed":
@@ -48,13 +48,3 @@ def _headline_table(cells: list[Cell]) -> Table:
         rows.append(row)
     header = [*axes, "status", *(text for name, unit in columns for text in (f"{name}\n({unit})", ""))]
     return Table(header, rows, "<" * (len(axes) + 1) + "><" * len(columns))
-
-
-def _legend(cells: list[Cell]) -> list[str]:
-    counts = {len(m.samples) for cell in cells if cell.status == "ok" for m in cell.metrics.values()}
-    if not counts or max(counts) < 2:
-        return []
-    runs = f"{min(counts)} to {max(counts)}" if len(counts) > 1 else str(max(counts))
-    if cells[0].backend == "exact":
-        return [f"Medians of {runs} seeds, ± half their range."]
-    return [f"Medians of {runs} repeats, ± half their 95% interval."]

@@ -12,6 +12,8 @@ from pinlab.analysis.verdict import EXACT_CLOCKS, MetricChange
 from pinlab.results.model import Cell, Metric, Results
 from pinlab.results.selection import spell
 
+PAIRED = "A paired change is the median of each seed's own difference, so it need not equal new less base."
+
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -91,6 +93,16 @@ def growth(found: Growth) -> str:
         for each in found.functions[:3]
     ]
     return text + (f", through {', '.join(culprits)}" if culprits else "")
+
+
+def legend(cells: Sequence[Cell]) -> list[str]:
+    counts = {len(m.samples) for cell in cells if cell.status == "ok" for m in cell.metrics.values()}
+    if not counts or max(counts) < 2:
+        return []
+    runs = f"{min(counts)} to {max(counts)}" if len(counts) > 1 else str(max(counts))
+    if cells[0].backend == "exact":
+        return [f"Medians of {runs} seeds, ± half their range."]
+    return [f"Medians of {runs} repeats, ± half their 95% interval."]
 
 
 def caveats(cells: Sequence[Cell]) -> list[str]:

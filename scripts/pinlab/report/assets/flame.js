@@ -17,7 +17,7 @@ function frameColour(frame, differential) {
 function showFlames(container) {
   const sources = [...container.querySelectorAll("script")];
   const sourceMenu = menu(sources.map((source) => source.dataset.title));
-  const viewMenu = menu(["plain", "differential", "differential, base's widths"]);
+  const viewMenu = menu(["normal", "differential", "differential, base's widths"]);
   const search = element("input", { type: "search", placeholder: "Search frames", ariaLabel: "Search frames" });
   const reset = element("button", { type: "button" }, "Zoom out");
   const graph = element("div", { className: "flame" });

@@ -70,7 +70,7 @@ function showMatrix(container) {
       rows.length > 8 ? filter : null,
     ),
     element("div", { className: "scroll" }, element("table", {}, element("thead", {}, head), body)),
-    element("p", { className: "quiet" }, "Medians, ± half the range over seeds or half the 95% interval over repeats."),
+    element("p", { className: "quiet" }, matrix.legend),
   );
   draw();
 }

@@ -1,12 +1,21 @@
 // Draws each figure with plotly.js as it nears the screen, in the colours of the reader's theme.
 
 function drawPlot(container) {
+  if (!window.Plotly) document.head.append(element("script", { text: document.getElementById("plotly").text }));
   const { data, layout, height } = dataAfter(container);
   const theme = getComputedStyle(document.documentElement);
   const [ink, rule, panel] = ["--ink", "--rule", "--panel"].map((name) => theme.getPropertyValue(name).trim());
   for (const name of ["xaxis", "yaxis", "yaxis2"]) {
     if (name === "yaxis2" && !layout[name]) continue;
     layout[name] = { gridcolor: rule, zerolinecolor: rule, automargin: true, exponentformat: "SI", ...layout[name] };
+  }
+  // A long name would squeeze the bars out of the picture. Shorten its tick; hovering gives it whole.
+  if (layout.yaxis.categoryarray) {
+    const room = Math.floor(container.clientWidth / 16);
+    const tickvals = layout.yaxis.categoryarray;
+    const ticktext = tickvals.map((name) => (name.length > room ? `${name.slice(0, room / 2)}…${name.slice(-room / 2)}` : name));
+    Object.assign(layout.yaxis, { tickvals, ticktext, ticks: "outside", tickcolor: "transparent", showgrid: false });
+    for (const trace of data) trace.hovertext ??= trace.y;
   }
   for (const trace of data) {
     if (trace.error_x) trace.error_x.color = ink;
