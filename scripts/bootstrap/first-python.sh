@@ -36,7 +36,7 @@ intact() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ]; }
 fetch() {
   intact "$4" "$2" && return
   causes=
-  for base in $(sh "$here/mirrors.sh") ${snapshots:+"$snapshots/debian/$3"}; do
+  for base in $mirrors ${snapshots:+"$snapshots/debian/$3"}; do
     rm -f "$work/download"
     if ! output=$(get "$base/$1" "$work/download" 2>&1 </dev/null); then
       cause=$(printf '%s\n' "$output" | grep -v '^$' | head -n 1)
@@ -90,6 +90,7 @@ if [ ! -d "$python" ]; then
   trap 'rm -rf "$work"' EXIT
   trap 'exit 130' INT TERM HUP
   mkdir -p "$work/root"
+  mirrors=$(sh "$here/mirrors.sh")
   while read -r path sha256 snapshot; do
     file=$cache/downloads/$sha256/$(printf %s "${path##*/}" | tr -c 'A-Za-z0-9+._=-' _)
     fetch "$path" "$sha256" "$snapshot" "$file"

@@ -81,15 +81,15 @@ def mirror(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Mirror]:
     """An empty cache, and a mock that serves the real cache's downloads."""
     files = [file for name in ("nix", "nix-oldest", "seed", "patchelf") for file in tools.files_of(name)]
     served = dict(zip((f"/debian/{file.path}" for file in files), fetch(files), strict=True))
-    cache = tmp_path_factory.mktemp("cache")
-    with as_only_mirror(cache) as mirror, pytest.MonkeyPatch.context() as patch:
+    folder = tmp_path_factory.mktemp("caches")
+    with as_only_mirror(folder / "with space") as mirror, pytest.MonkeyPatch.context() as patch:
         patch.setenv("PINLAB_TIMEOUT", "30")
         patch.setenv("PINLAB_NIX", "pinned")
         patch.setenv("PYTHONPATH", str(paths.ROOT / "scripts"))
         mirror.files.update(served)
         yield mirror
-    subprocess.run(["chmod", "-R", "u+w", cache], check=True)
-    shutil.rmtree(cache)
+    subprocess.run(["chmod", "-R", "u+w", folder], check=True)
+    shutil.rmtree(folder)
 
 
 @pytest.fixture(params=["pinned", "pinned-2.8", "system"])
@@ -200,16 +200,16 @@ def test_no_builder_outlives_the_lab(mirror: Mirror, expression: Path, how: sign
 @pytest.mark.parametrize("kind", ["pinned", "pinned-2.8"])
 def test_root_builds_without_user_namespaces(mirror: Mirror, expression: Path, kind: str) -> None:
     forbid = ["unshare", "--map-root-user", "sh", "-c", FORBID_NAMESPACES, "0"]
-    command, environment = (
-        [*forbid, sys.executable, "-c", BUILD, str(expression), "good"],
-        {"PINLAB_NIX": kind},
-    )
+    command = [*forbid, sys.executable, "-c", BUILD, str(expression), "good"]
+    assert "no space in its path" in subprocess.run(command, capture_output=True, text=True).stderr
+    cache = paths.cache().with_name("plain")
+    environment = {"PINLAB_NIX": kind, "PINLAB_CACHE": str(cache)}
     first, second = (
         subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
         for _ in range(2)
     )
     assert first.returncode == 0, first.stderr
-    assert first.stdout.startswith(f"{paths.cache()}/nix/{kind}-unsandboxed/store/")
+    assert first.stdout.startswith(f"{cache}/nix/{kind}-unsandboxed/store/")
     assert "usr" in Path(first.stdout.strip()).read_text().split()
     assert first.stderr.count("without Nix's sandbox") == 1
     assert (second.stdout, second.stderr) == (first.stdout, "")

@@ -79,6 +79,11 @@ def _pinned(kind: str) -> Installation:
         raise LabError(f"Nix cannot make its sandbox: {cause}. To mend that, {mend}.")
     # Each version has its own store, since a newer Nix may upgrade the database.
     home = paths.cache().resolve() / "nix" / (kind if sandboxed else f"{kind}-unsandboxed")
+    if not sandboxed and len(str(home).split()) > 1:
+        raise LabError(
+            f"without user namespaces the store is {home}/store, and Nix builds split paths at spaces. "
+            "Set PINLAB_CACHE to a folder with no space in its path."
+        )
     # NIX_CONFIG stays, as the way to add a setting. The others point at some other installation.
     environment = {
         name: value
