@@ -13,25 +13,30 @@ from pinlab.pins.lock import Lock
 from pinlab.pins.wants import Ref, Wants
 
 
-def resolve_adhoc(refs: Iterable[str], folder: Path = lock.FOLDER) -> dict[str, Lock]:
+def resolve_adhoc(refs: Iterable[str], folder: Path = lock.FOLDER, symbols: bool = True) -> dict[str, Lock]:
     """For each suite in `refs`, a lock of their closures and symbols. A second call works offline."""
     parsed = sorted({Ref.parse(ref, "--package") for ref in refs})
     suites = sorted({ref.suite for ref in parsed})
-    return {suite: _cached(suite, [r.name for r in parsed if r.suite == suite], folder) for suite in suites}
+    return {
+        suite: _cached(suite, [r.name for r in parsed if r.suite == suite], folder, symbols)
+        for suite in suites
+    }
 
 
 def forget_adhoc() -> None:
     shutil.rmtree(paths.cache() / "adhoc", ignore_errors=True)
 
 
-def _cached(suite: str, names: list[str], folder: Path) -> Lock:
+def _cached(suite: str, names: list[str], folder: Path, symbols: bool) -> Lock:
     committed = lock.read(suite, folder)
-    cache = paths.cache() / "adhoc" / short_key((folder / "dependencies.toml").read_text(), *names)
+    cache = (
+        paths.cache() / "adhoc" / short_key((folder / "dependencies.toml").read_text(), str(symbols), *names)
+    )
     with suppress(InputError):  # A damaged entry is resolved again.
         document = lock.read(suite, cache)
         if document["packages"] and _committed_versions(document, committed) == _stamp(cache, suite):
             return document
-    document = _resolve(names, committed, folder)
+    document = _resolve(names, committed, folder, symbols)
     write_atomically(cache / f"{suite}.json", lock.render(document).encode())
     write_atomically(cache / f"{suite}.committed", _committed_versions(document, committed).encode())
     return document
@@ -48,7 +53,7 @@ def _stamp(cache: Path, suite: str) -> str | None:
     return path.read_text() if path.exists() else None
 
 
-def _resolve(names: list[str], committed: Lock, folder: Path) -> Lock:
+def _resolve(names: list[str], committed: Lock, folder: Path, symbols: bool) -> Lock:
     # Slow to import, and the bootstrap imports this package before their libraries exist.
     from pinlab.host.mirror import Mirrors
     from pinlab.pins.archive import Archive, Unavailable
@@ -62,12 +67,17 @@ def _resolve(names: list[str], committed: Lock, folder: Path) -> Lock:
         if not committed["packages"].keys() >= set(names):
             raise
         return _subset(committed, names)
+    if not symbols:
+        return document
     # A program's work is mostly done in its own libraries, and in libc.
     packages = document["packages"]
     own = [
         n for n, pin in packages.items() if n == "libc6" or any(same_source(pin, packages[r]) for r in names)
     ]
-    resolver.add_symbols(document, own)
+    used = {other for name in names for other in packages[name]["depends"]}
+    libraries = sorted(name for name in {*own, *used} if name.startswith(("lib", "zlib")))
+    resolver.add_symbols(document, sorted({*own, *libraries}))
+    resolver.add_static_archives(document, libraries)
     return document
 
 

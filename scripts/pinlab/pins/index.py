@@ -26,6 +26,11 @@ class Index:
         current = [stanza for stanza in stanzas if stanza.get("Extra-Source-Only") != "yes"] or stanzas
         return sorted(current, key=lambda stanza: Version(stanza["Version"]), reverse=True)
 
+    def development_packages(self, pool_folder: str) -> list[str]:
+        """The -dev packages that were built from the source in that folder."""
+        pattern = rb"\nFilename: " + re.escape(pool_folder.encode()) + rb"/([^_/]+-dev)_"
+        return sorted({name.decode() for name in re.findall(pattern, self._text)})
+
     def providers(self, virtual: str) -> dict[str, str | None]:
         """The packages that provide `virtual`, each with the version that it claims."""
         return self._provided.get(virtual, {})

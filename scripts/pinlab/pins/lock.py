@@ -24,6 +24,7 @@ class Package(TypedDict):
     depends: list[str]
     archive: NotRequired[str]
     debug: NotRequired[str]
+    static: NotRequired[str]
     data_sha256: NotRequired[str]
 
 

@@ -23,6 +23,7 @@ from pinlab.pins.rules import Rules
 from pinlab.pins.wants import Wants
 
 COMPARISONS = {"<<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.ge, ">>": operator.gt}
+LARGEST_ARCHIVE_PACKAGE = 20 << 20
 PRIORITIES = ("required", "important", "standard", "optional", "extra")
 
 
@@ -80,6 +81,23 @@ class Resolver:
                     packages.setdefault(debug, {**pin, "depends": []})
                     packages[name]["debug"] = debug
                     break
+
+    def add_static_archives(self, document: Lock, names: Iterable[str]) -> None:
+        """For each library without debug symbols, pin its -dev package, whose archive can give its names."""
+        packages = document["packages"]
+        for name in names:
+            folder = posixpath.dirname(packages[name]["path"])
+            for dev in (dev for index in self._indexes() for dev in index.development_packages(folder)):
+                for pin, stanza in self._candidates_of(dev):
+                    if (
+                        "debug" not in packages[name]
+                        and same_source(pin, packages[name])
+                        and pin["size"] <= LARGEST_ARCHIVE_PACKAGE
+                        and stanza
+                        and any(need.name == name for needs in self._needs(dev, stanza) for need in needs)
+                    ):
+                        packages.setdefault(dev, {**pin, "depends": []})
+                        packages[name].setdefault("static", dev)
 
     def _want(self, name: str, where: str) -> None:
         if not self._candidates_of(name):

@@ -1,0 +1,105 @@
+# A cell as a plain description (its plan), and as a derivation that runs the plan.
+{ util, declarations, pins, recipes, trees, builds, nodes, matrix }:
+with builtins;
+let
+  inherit (util) find merge;
+
+  # Only the Python that a derivation imports, so that an edit to the report reruns no cell.
+  pythonSource = name: parts:
+    let root = toString ../../scripts; in
+    path {
+      inherit name;
+      path = ../../scripts;
+      filter = file: _:
+        let relative = substring (stringLength root + 1) (-1) file;
+        in baseNameOf file != "__pycache__"
+          && match "pinlab(/(__init__.py|errors.py|${concatStringsSep "|" parts}))?" relative != null;
+    };
+  driverSource = pythonSource "pinlab-driver" [
+    "(declarations|driver|backends)(/.*)?"
+    "results(/(__init__|model|profile|presentation).py)?"
+  ];
+  snapshotSource = pythonSource "pinlab-snapshot" [
+    "backends(/(__init__|agent|errors|processes|qmp).py)?"
+    "backends/exact(/(__init__|btf|emulator|snapshot).py)?"
+  ];
+
+  # Nodes pool their memory on `exact`. Steps of 1 GiB let most cells share a snapshot.
+  snapshotFor = kernel: megabytes: trees.python "snapshot" snapshotSource [
+    "-m"
+    "pinlab.backends.exact.snapshot"
+    trees.runner
+    (builds.tool "counter")
+    kernel.tree
+    kernel.initrd
+    (toString ((megabytes + 1023) / 1024 * 1024))
+  ];
+
+  label = { scenario, backend, axes ? { }, tracer ? null, ... }:
+    concatStringsSep "-" ([ scenario ] ++ attrValues axes ++ [ backend ] ++ util.optional (tracer != null) tracer);
+
+  # A machine's lists come before the node's own, and its other options are defaults.
+  onMachine = node:
+    let machine = if node ? machine then find "machine" declarations.machines node.machine else { };
+    in machine // mapAttrs
+      (key: value:
+        if isList value then machine.${key} or [ ] ++ value
+        else if isAttrs value then machine.${key} or { } // value
+        else value)
+      (removeAttrs node [ "machine" ]);
+in
+rec {
+  inherit label;
+
+  plan = { scenario, backend, axes ? { }, tracer ? null, copies ? { }, ... }@cell:
+    let
+      declared = find "scenario" declarations.scenarios scenario;
+      declaration = removeAttrs declared [ "directory" ] // matrix.substitute axes {
+        nodes = mapAttrs (_: onMachine) declared.nodes;
+        links = declared.links or { };
+      };
+      assembled = mapAttrs
+        (_: node: nodes.assemble {
+          inherit node backend tracer copies;
+          kernel = axes.kernel or nodes.defaultKernel;
+          programs = declarations.programsOf declared;
+        })
+        declaration.nodes;
+      all = attrValues assembled;
+      memory = foldl' (sum: node: sum + node.memory or 512) (if tracer == null then 0 else 1024) (attrValues declaration.nodes);
+    in
+    recipes.json "${label cell}-plan.json" {
+      inherit scenario backend axes tracer declaration;
+      directory = util.input declared.directory;
+      nodes = mapAttrs (_: util.pick [ "layers" "kernel" ]) assembled;
+      tools = {
+        native = { inherit (recipes) busybox; agent = builds.tool "agent"; };
+        vm = { inherit (recipes) busybox; inherit (trees) runner; };
+        exact = {
+          inherit (trees) runner;
+          counter = builds.tool "counter";
+          snapshot = snapshotFor (head all).kernel memory;
+        };
+      }.${backend};
+      provenance = {
+        variants = merge (map (node: node.provenance.variants) all);
+        pins = merge (map (node: node.provenance.pins) all);
+        compiler = "gcc ${(pins.package "gcc").version}";
+      } // (if backend == "native" then { } else { qemu = (pins.package "qemu-system-x86").version; });
+    };
+
+  # `size`, `seeds` and `settings` are given at run time, so they share a plan.
+  run = cell: trees.python "${label cell}-cell" driverSource [
+    "-m"
+    "pinlab.driver"
+    (plan cell)
+    (toJSON (util.pick [ "size" "seeds" "settings" "salvage" ] cell))
+  ];
+
+  # `bin/run-NODE-vm` for each node, as the NixOS test driver expects them.
+  startScripts = cell: trees.python "${cell.scenario}-guests" driverSource [
+    "-m"
+    "pinlab.backends.vm.start_script"
+    (plan (cell // { backend = "vm"; }))
+  ];
+}

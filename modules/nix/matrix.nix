@@ -1,0 +1,44 @@
+# The points of a scenario's axes at one size. scripts/pinlab/declarations/matrix.py does the same for `lab`.
+{ util, declarations }:
+with builtins;
+let
+  strings = map toString;
+
+  valuesOf = axis:
+    if axis ? subjects then attrNames (util.filterAttrs (_: row: elem row.subject axis.subjects) declarations.variants)
+    else strings axis.values;
+
+  product = choices: foldl'
+    (points: name: concatMap (point: map (value: point // { ${name} = value; }) choices.${name}) points)
+    [{ }]
+    (attrNames choices);
+
+  skipped = scenario: backend: point: any
+    (rule: all (name: elem (point // { inherit backend; }).${name} or null (strings rule.when.${name})) (attrNames rule.when))
+    (attrValues (scenario.skip or { }));
+in
+{
+  points = scenario: size: backend:
+    let
+      axes = scenario.axes or { };
+      defaults = mapAttrs (_: axis: [ (toString (axis.default or (head (valuesOf axis)))) ]) axes;
+      slices =
+        if scenario.${size} or { } != { } then
+          map (slice: defaults // mapAttrs (name: values: if values == "all" then valuesOf axes.${name} else strings values) slice)
+            (attrValues scenario.${size})
+        else if size == "quick" then [ defaults ]
+        else [ (mapAttrs (_: valuesOf) axes) ];
+    in
+    filter (point: !skipped scenario backend point) (util.unique (concatMap product slices));
+
+  # Puts an axis's value wherever `@AXIS@` stands.
+  substitute = axes:
+    let
+      visit = value:
+        if isString value then replaceStrings (map (name: "@${name}@") (attrNames axes)) (attrValues axes) value
+        else if isList value then map visit value
+        else if isAttrs value then mapAttrs (_: visit) value
+        else value;
+    in
+    visit;
+}

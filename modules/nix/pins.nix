@@ -1,0 +1,49 @@
+# Turns references (NAME or NAME/SUITE) into pinned files.
+{ util, declarations }:
+with builtins;
+rec {
+  defaultSuite = "trixie";
+
+  parse = reference:
+    let parts = match "([^/]+)/(.+)" reference;
+    in if parts == null then { name = reference; suite = defaultSuite; } else { name = head parts; suite = elemAt parts 1; };
+
+  lookup = table: reference:
+    let inherit (parse reference) name suite;
+    in declarations.suites.${suite}.${table}.${name} or (throw "pinlab: '${reference}' is not pinned; run `lab pin`")
+      // { inherit name suite; key = "${name}/${suite}"; };
+
+  package = lookup "packages";
+
+  closure = references: sort (a: b: a.key < b.key) (genericClosure {
+    startSet = map package references;
+    operator = pin: map (name: package "${name}/${pin.suite}") pin.depends;
+  });
+
+  without = present: wanted:
+    let known = util.genAttrs (map (pin: pin.key) present) (_: true);
+    in filter (pin: !known ? ${pin.key}) wanted;
+
+  debugPackages = references:
+    concatMap (pin: util.optional (pin ? debug) (package "${pin.debug}/${pin.suite}")) (map package references);
+
+  # `lab fetch` puts a mirror's copy in the store, and the download is then skipped.
+  file = pin: derivation rec {
+    name = util.storeName (baseNameOf pin.path);
+    builder = "builtin:fetchurl";
+    system = "builtin";
+    url = "https://snapshot.debian.org/archive/${pin.archive or "debian"}/${pin.snapshot}/${pin.path}";
+    urls = [ url ];
+    outputHashMode = "flat";
+    outputHashAlgo = "sha256";
+    outputHash = pin.sha256;
+    preferLocalBuild = true;
+    impureEnvVars = [ "http_proxy" "https_proxy" "no_proxy" ];
+  };
+
+  sourceFiles = reference:
+    let source = lookup "sources" reference;
+    in map (entry: file (entry // { inherit (source) snapshot; })) source.files;
+
+  versions = pins: listToAttrs (map (pin: { name = pin.key; value = pin.version; }) pins);
+}

@@ -1,0 +1,16 @@
+# How `lab` asks for derivations. `request` is a JSON file: arguments of default.nix, and a list of wants.
+{ request }:
+with builtins;
+let
+  asked = fromJSON (readFile request);
+  toPath = text: /. + text;
+  lab = import ./. (asked.lab // {
+    roots = map toPath asked.lab.roots;
+    scenarios = mapAttrs (_: row: row // { directory = toPath row.directory; }) asked.lab.scenarios;
+  });
+  answer = {
+    inherit (lab.cells) plan run;
+    package = { name }: lab.util.find "package" lab.outputs.packages name;
+  };
+in
+map (want: answer.${want.kind} want.of) asked.wants

@@ -1,0 +1,43 @@
+# Trees of unpacked packages, and the images that guests mount.
+{ util, declarations, pins, recipes }:
+with builtins;
+rec {
+  unpack = name: { packages, files ? "", finish ? "" }:
+    recipes.run "unpack.sh" name { debs = map pins.file packages; inherit files finish; } // { pins = packages; };
+
+  set = util.find "package set" declarations.sets;
+  closureOf = name: pins.closure (set name).packages;
+
+  imager = unpack "imager" { packages = closureOf "imager"; };
+  toolchain = unpack "toolchain" { packages = closureOf "toolchain"; };
+  runner = unpack "runner" { packages = closureOf "runner"; finish = recipes.recipeFile "finish-runner.sh"; };
+
+  image = tree: recipes.run "image.sh" "${tree.name}-image" { inherit tree imager; };
+
+  python = name: modulePath: arguments: recipes.run "python.sh" name { inherit runner modulePath arguments; };
+
+  # What `references` need beyond `present`. The name follows the contents, so that equal trees are built once.
+  beyond = present: references:
+    let packages = pins.without present (pins.closure references);
+    in util.optional (packages != [ ]) (unpack "packages-${(pins.parse (head references)).name}" { inherit packages; });
+
+  # Debian's debug packages where they are pinned, else names recovered from the static archives of `dev_packages`.
+  symbols = { symbols ? [ ], dev_packages ? [ ], ... }:
+    let
+      name = (pins.parse (head symbols)).name;
+      debug = pins.debugPackages symbols;
+      stripped = filter (pin: !pin ? debug) (map pins.package symbols);
+      archives = filter (pin: match ".*-dev" pin.name != null) (pins.closure dev_packages);
+    in
+    util.optional (debug != [ ]) (unpack "debug-${name}" { packages = debug; })
+    ++ util.optional (stripped != [ ] && archives != [ ]) (python "symbols-${name}" "" [
+      "${recipes.recipeFile "symbols"}/recover.py"
+      (unpack "stripped-${name}" { packages = stripped; })
+      (unpack "archives-${name}" { packages = archives; })
+    ]);
+
+  place = name: targets: recipes.run "place.sh" name {
+    targets = attrNames targets;
+    paths = map (util.inputAs "file") (attrValues targets);
+  };
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Gives the `exact` guest what arrives after its snapshot is restored.
+ *
+ * pinlab-prepare seed N                       seeds the kernel's random numbers
+ * pinlab-prepare mount OPTIONS START:SIZE...  mounts the images in /dev/pmem0 on /run/layers/0, 1, ...
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <linux/blkpg.h>
+#include <linux/random.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define TICK_US 4000
+
+static void seed(uint64_t number)
+{
+	struct {
+		int bits, bytes;
+		uint64_t data[8];
+	} entropy = { 512, sizeof(entropy.data), { number } };
+	int pool = open("/dev/urandom", O_WRONLY);
+	uint32_t phase;
+
+	if (pool < 0 || ioctl(pool, RNDADDENTROPY, &entropy) || ioctl(pool, RNDRESEEDCRNG) ||
+	    getrandom(&phase, sizeof(phase), 0) < 0)
+		err(1, "cannot seed the random pool");
+	/* An unrelated change moves work against the timer tick. So does a seed, to show what that costs. */
+	usleep(phase % TICK_US);
+}
+
+static void mount_image(int disk, int index, const char *range, const char *options)
+{
+	struct blkpg_partition partition = { .pno = index + 1 };
+	struct blkpg_ioctl_arg add = { .op = BLKPG_ADD_PARTITION, .datalen = sizeof(partition), .data = &partition };
+	char device[32], folder[32];
+
+	if (sscanf(range, "%lld:%lld", &partition.start, &partition.length) != 2)
+		errx(2, "not START:SIZE: %s", range);
+	snprintf(device, sizeof(device), "/dev/pmem0p%d", partition.pno);
+	snprintf(folder, sizeof(folder), "/run/layers/%d", index);
+	if (ioctl(disk, BLKPG, &add) || mkdir(folder, 0755) || mount(device, folder, "ext4", MS_RDONLY, options))
+		err(1, "cannot mount layer %d", index);
+}
+
+int main(int count, char **arguments)
+{
+	if (count == 3 && !strcmp(arguments[1], "seed")) {
+		seed(strtoull(arguments[2], NULL, 10));
+	} else if (count > 2 && !strcmp(arguments[1], "mount")) {
+		int disk = open("/dev/pmem0", O_RDONLY);
+
+		mkdir("/run/layers", 0755);
+		for (int index = 0; index < count - 3; index++)
+			mount_image(disk, index, arguments[index + 3], arguments[2]);
+	} else {
+		errx(2, "usage: pinlab-prepare seed N | mount OPTIONS START:SIZE...");
+	}
+	return 0;
+}

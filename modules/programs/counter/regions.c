@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Work is counted while any region is open, and goes to the one opened last. */
+#include "counter.h"
+
+static GQueue open_regions = G_QUEUE_INIT;
+static const char *ended_unopened;
+
+const char *region_current(void)
+{
+	return g_queue_peek_head(&open_regions);
+}
+
+void region_begin(const char *name)
+{
+	if (region_current())
+		tasks_settle();
+	else
+		tally_discard();
+	g_queue_push_head(&open_regions, (void *)g_intern_string(name));
+}
+
+void region_end(const char *name)
+{
+	tasks_settle();
+	if (!g_queue_remove(&open_regions, g_intern_string(name)))
+		ended_unopened = g_intern_string(name);
+}
+
+static void dump_name(FILE *out, char kind, const char *name)
+{
+	g_autofree char *escaped = g_strescape(name, NULL);
+
+	fprintf(out, "%c\t%s\n", kind, escaped);
+}
+
+/* Unbalanced markers would give a wrong figure, so the driver is told of them. */
+void regions_dump(FILE *out)
+{
+	for (GList *link = open_regions.head; link; link = link->next)
+		dump_name(out, 'o', link->data);
+	if (ended_unopened)
+		dump_name(out, 'e', ended_unopened);
+}

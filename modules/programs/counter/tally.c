@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Translated code adds to one counter per block, inline. Processes share blocks, so whenever the context
+ * changes those counters are moved to the context that just ran. A block enters itself in a list when it
+ * first runs, so only blocks that ran are visited.
+ */
+#include <err.h>
+#include <sys/mman.h>
+
+#include "counter.h"
+
+#define MAX_ITEMS (1 << 22)
+#define ITEMS_PER_BOARD (1 << 16)
+
+struct item {
+	uint64_t address;
+	uint32_t length;
+	uint32_t kind;
+};
+
+struct context {
+	char *label;
+	uint64_t *runs; /* by item; untouched pages cost nothing */
+};
+
+static struct item items[MAX_ITEMS];
+static uint64_t *pending_runs[MAX_ITEMS];
+static uint32_t item_count;
+static GHashTable *known_items;
+static struct qemu_plugin_scoreboard *boards[MAX_ITEMS / ITEMS_PER_BOARD];
+
+static uint32_t touched[MAX_ITEMS];
+static uint32_t touched_count;
+
+static GHashTable *contexts_by_label;
+static GPtrArray *contexts;
+
+static guint hash_item(const void *key)
+{
+	const struct item *item = key;
+
+	return (item->address * 0x9e3779b97f4a7c15 >> 32) + item->length;
+}
+
+static gboolean same_item(const void *one, const void *other)
+{
+	return !memcmp(one, other, sizeof(struct item));
+}
+
+void tally_init(void)
+{
+	known_items = g_hash_table_new(hash_item, same_item);
+	contexts_by_label = g_hash_table_new(g_str_hash, g_str_equal);
+	contexts = g_ptr_array_new();
+}
+
+static uint32_t intern(enum kind kind, uint64_t address, unsigned int length)
+{
+	struct item wanted = { address, length, kind };
+	struct item *known = g_hash_table_lookup(known_items, &wanted);
+
+	if (known)
+		return known - items;
+	if (item_count == MAX_ITEMS)
+		errx(1, "counter: the guest ran more than %d different blocks of code", MAX_ITEMS);
+	uint32_t id = item_count++;
+	struct qemu_plugin_scoreboard **board = &boards[id / ITEMS_PER_BOARD];
+
+	if (!*board)
+		*board = qemu_plugin_scoreboard_new(ITEMS_PER_BOARD * sizeof(uint64_t));
+	pending_runs[id] = (uint64_t *)qemu_plugin_scoreboard_find(*board, 0) + id % ITEMS_PER_BOARD;
+	items[id] = wanted;
+	g_hash_table_add(known_items, &items[id]);
+	return id;
+}
+
+static void on_first_run(unsigned int cpu G_GNUC_UNUSED, void *id)
+{
+	touched[touched_count++] = GPOINTER_TO_UINT(id);
+}
+
+void tally_instrument(struct qemu_plugin_insn *first, enum kind kind, uint64_t address, unsigned int length)
+{
+	uint32_t id = intern(kind, address, length);
+	qemu_plugin_u64 runs = { boards[id / ITEMS_PER_BOARD], id % ITEMS_PER_BOARD * sizeof(uint64_t) };
+
+	qemu_plugin_register_vcpu_insn_exec_cond_cb(first, on_first_run, QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_COND_EQ,
+						    runs, 0, GUINT_TO_POINTER(id));
+	qemu_plugin_register_vcpu_insn_exec_inline_per_vcpu(first, QEMU_PLUGIN_INLINE_ADD_U64, runs, 1);
+}
+
+void tally_event(enum kind kind, uint64_t number)
+{
+	uint32_t id = intern(kind, number, 1);
+
+	if (!(*pending_runs[id])++)
+		touched[touched_count++] = id;
+}
+
+/* Names are the guest's, so anything that could break a line of the dump is replaced. */
+static void append_field(GString *label, const char *name)
+{
+	g_string_append_c(label, '\t');
+	for (; *name; name++)
+		g_string_append_c(label, (unsigned char)*name < ' ' ? '?' : *name);
+}
+
+static struct context *find_context(const char *region, const char *node, const char *process)
+{
+	static GString *label;
+
+	label = label ? g_string_truncate(label, 0) : g_string_new("");
+	append_field(label, region);
+	append_field(label, node);
+	append_field(label, process);
+	struct context *context = g_hash_table_lookup(contexts_by_label, label->str);
+
+	if (context)
+		return context;
+	context = g_new(struct context, 1);
+	context->label = g_strdup(label->str);
+	context->runs = mmap(NULL, MAX_ITEMS * sizeof(uint64_t), PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (context->runs == MAP_FAILED)
+		err(1, "counter: no memory for another process's counts");
+	g_hash_table_insert(contexts_by_label, context->label, context);
+	g_ptr_array_add(contexts, context);
+	return context;
+}
+
+void tally_credit(const char *region, const char *node, const char *process)
+{
+	uint64_t *runs = find_context(region, node, process)->runs;
+
+	for (uint32_t index = 0; index < touched_count; index++)
+		runs[touched[index]] += *pending_runs[touched[index]];
+	tally_discard();
+}
+
+void tally_discard(void)
+{
+	while (touched_count)
+		*pending_runs[touched[--touched_count]] = 0;
+}
+
+void tally_dump(FILE *out)
+{
+	for (guint index = 0; index < contexts->len; index++) {
+		const struct context *context = contexts->pdata[index];
+
+		fprintf(out, "c%s\n", context->label);
+		for (uint32_t id = 0; id < item_count; id++)
+			if (context->runs[id])
+				fprintf(out, "%c\t%" PRIu64 "\t%" PRIu64 "\n", items[id].kind, items[id].address,
+					context->runs[id] * items[id].length);
+	}
+}

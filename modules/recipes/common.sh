@@ -1,0 +1,30 @@
+# shellcheck shell=busybox disable=SC2154
+# Sourced by every recipe. A recipe runs under static busybox, takes its inputs from the environment,
+# and writes $out. A list holds one item a line, so items may hold spaces.
+set -euf -o pipefail
+IFS='
+'
+umask 022
+scratch=$PWD
+"$busybox" mkdir "$scratch/.applets"
+"$busybox" --install -s "$scratch/.applets"
+export PATH="$scratch/.applets" LC_ALL=C TZ=UTC SOURCE_DATE_EPOCH=1
+
+die() {
+	echo "error: $*" >&2
+	exit 1
+}
+
+# run_from TREE PROGRAM ARGS...: runs a program of an unpacked tree on that tree's own libraries.
+run_from() {
+	local libraries="$1/usr/lib/x86_64-linux-gnu" program="$1$2"
+	shift 2
+	"$libraries/ld-linux-x86-64.so.2" --library-path "$libraries" "$program" "$@"
+}
+
+# copy_tree FROM TO: merges a read-only input into a folder that stays writable.
+copy_tree() {
+	mkdir -p "$2"
+	cp -a "$1/." "$2"
+	chmod -R u+w "$2"
+}

@@ -1,0 +1,36 @@
+#!/bin/sh
+# Stacks a node's layers under its writable disk, and starts systemd.
+# The disks are, in order: the writable one, the node's own files as a tar archive, the layers from the top down.
+set -e
+export PATH=/bin
+/bin/busybox --install -s /bin
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs dev /dev
+for module in /boot-modules/*.ko; do
+	[ ! -e "$module" ] || insmod "$module" || true
+done
+
+mkdir /state /node
+mount -t ext4 -o noinit_itable /dev/vda /state
+lower=
+for disk in /dev/vd[c-z] /dev/vd[a-z][a-z]; do
+	[ -e "$disk" ] || continue
+	mkdir "/${disk##*/}"
+	mount -t ext4 -o ro "$disk" "/${disk##*/}"
+	lower=${lower:+$lower:}/${disk##*/}
+done
+[ -d /state/upper ] && first_boot=false || first_boot=true
+mkdir -p /state/upper /state/work
+mount -t overlay overlay -o "lowerdir=$lower,upperdir=/state/upper,workdir=/state/work" /node
+if $first_boot; then
+	tar -xf /dev/vdb -C /node
+	chmod 1777 /node/tmp /node/var/tmp
+fi
+for share in shared xchg; do
+	mkdir -p /node/tmp/$share
+	mount -t 9p -o trans=virtio,version=9p2000.L,msize=262144 $share /node/tmp/$share
+done
+umount /proc /sys
+mount --move /dev /node/dev
+exec switch_root /node /usr/lib/systemd/systemd

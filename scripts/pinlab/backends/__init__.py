@@ -1,0 +1,1 @@
+"""Where a cell's nodes run. Each back end implements `base.Backend`."""

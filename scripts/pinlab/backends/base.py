@@ -1,0 +1,106 @@
+"""What the driver needs of a back end."""
+
+import time
+from abc import ABC, abstractmethod
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from pinlab.backends.console import Console
+from pinlab.backends.errors import Unsupported
+from pinlab.backends.plan import Plan
+from pinlab.results.model import Clock
+from pinlab.results.profile import Event, Site
+
+if TYPE_CHECKING:
+    from pinlab.backends.vm.guest import VmGuest
+
+
+class Counts(NamedTuple):
+    instructions: dict[Site, int]
+    events: dict[Event, int]
+    unbalanced: list[str]
+    """Complaints about regions that are still open, or that ended without beginning."""
+
+
+class Guest(ABC):
+    """One node."""
+
+    def __init__(self, name: str, backend: str) -> None:
+        self.name = name
+        self.backend = backend
+        self.console = Console()
+        self.booted = False
+        self.connected = False
+
+    @abstractmethod
+    def start(self, allow_reboot: bool = False) -> None: ...
+
+    @abstractmethod
+    def connect(self) -> None:
+        """Starts it if need be, and waits until it takes commands."""
+
+    @abstractmethod
+    def run(self, command: str, timeout: float | None) -> tuple[int, bytes]:
+        """The status and output of a bash command. The status is 124 after `timeout` seconds."""
+
+    @abstractmethod
+    def launch(self, command: str, timeout: float | None) -> None:
+        """Starts a command without waiting for it."""
+
+    @abstractmethod
+    def pipe(self, command: str, stdin: bytes) -> tuple[int, bytes]:
+        """Like `run`, for bulk data in either direction."""
+
+    @abstractmethod
+    def shutdown(self) -> None: ...
+
+    @abstractmethod
+    def crash(self) -> None: ...
+
+    @abstractmethod
+    def wait_for_shutdown(self) -> None: ...
+
+    @abstractmethod
+    def set_link(self, up: bool) -> None:
+        """Plugs or unplugs `eth1`."""
+
+    def refresh_console(self) -> None:  # noqa: B027
+        """For back ends where output does not arrive by itself."""
+
+    def as_vm(self, feature: str) -> "VmGuest":
+        raise Unsupported(feature, self.backend)
+
+
+class Backend(ABC):
+    """Runs the nodes of one pass. All that it starts is registered in `cleanup`."""
+
+    name: ClassVar[str]
+    clock: Clock
+    """The clock of the times measured on it."""
+
+    def __init__(self, plan: Plan, seed: int, scratch: Path, cleanup: ExitStack) -> None:
+        self.plan = plan
+        self.seed = seed
+        self.scratch = scratch
+        self.cleanup = cleanup
+        self.guests: dict[str, Guest] = {}
+        self.provenance: dict[str, str] = {}
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def consoles(self) -> dict[str, Console]:
+        return {name: guest.console for name, guest in self.guests.items()}
+
+    def mark(self, edge: str, region: str) -> None:  # noqa: B027
+        """Lets a region `begin` or `end`, on a back end that counts."""
+
+    def counts(self) -> Counts:
+        raise Unsupported("counting instructions", self.name, "exact")
+
+    def create_guest(self, command: str, name: str | None, keep_state: bool) -> Guest:
+        raise Unsupported("create_machine", self.name)

@@ -1,0 +1,1 @@
+"""All nodes as namespaces in one guest, on a clock that counts instructions."""

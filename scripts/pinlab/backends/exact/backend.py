@@ -1,0 +1,126 @@
+"""Restores the snapshot, seeds it, gives it its layers, and reads the counter."""
+
+import json
+from collections import Counter
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+from pinlab.backends.agent import HUB, Agent, Operation
+from pinlab.backends.base import Counts
+from pinlab.backends.console import Console
+from pinlab.backends.errors import Unsupported
+from pinlab.backends.exact.emulator import Emulator, Hardware, image_ranges
+from pinlab.backends.exact.places import KernelPlaces, Place, UserPlaces
+from pinlab.backends.namespaces import NamespaceBackend
+from pinlab.backends.plan import Plan
+from pinlab.backends.processes import EMULATED_CPU
+from pinlab.results.profile import INTERRUPTS, KERNEL_THREADS, Event, Site
+
+# The lab's own work in the guest, which is no part of any figure.
+_AGENT, _HUB_TOOLS = "pinlab-agent", ("busybox", "ld-linux-x86-64")
+
+
+class Exact(NamespaceBackend):
+    name = "exact"
+    clock = "virtual"
+    cgroups = True
+    busybox = "/bin/busybox"
+    hub_folder = "/run"
+
+    def __init__(self, plan: Plan, seed: int, scratch: Path, cleanup: ExitStack) -> None:
+        super().__init__(plan, seed, scratch, cleanup)
+        self.refuse_what_needs_vm()
+        kernel, *others = set(plan.kernels.values())
+        if others:
+            raise Unsupported("a kernel per node", self.name)
+        facts = json.loads((plan.tools["snapshot"] / "facts.json").read_bytes())
+        hardware = Hardware(plan.tools["runner"], plan.tools["counter"], *kernel, facts["megabytes"])
+        images = [layer.image for layer in plan.distinct_layers]
+        settings = [] if plan.tracer else facts["counter"]
+        self._emulator = Emulator(hardware, scratch, cleanup, images, settings, restoring=True)
+        self._emulator.migrate("migrate-incoming", plan.tools["snapshot"] / "state")
+        self._emulator.resume()
+        self.agent = Agent(self._emulator)
+        self.provenance = {"kernel": facts["release"], "accelerator": "tcg", "cpu_model": EMULATED_CPU}
+
+        # Seeding comes first, so that two variants under one seed get the same random bytes.
+        self.agent.must(["/bin/pinlab-prepare", "seed", str(seed)])
+        # Code must run straight from the images to be named, but uprobes need the page cache.
+        ranges = [f"{start}:{size}" for start, size in image_ranges(images)]
+        self.agent.must(["/bin/pinlab-prepare", "mount", "" if plan.tracer else "dax", *ranges])
+        modules = [layer.tree for layer in plan.distinct_layers].index(kernel.tree)
+        self.shell(f"mount --bind /run/layers/{modules}/usr/lib/modules /lib/modules")
+        self.open_hub()
+
+    def now(self) -> float:
+        return self.agent.now
+
+    def sleep(self, seconds: float) -> None:
+        if self.now() + seconds > self.deadline:
+            raise self.out_of_time("the script waited")
+        self.agent.ask(Operation.SLEEP, HUB, seconds=seconds)
+
+    def consoles(self) -> dict[str, Console]:
+        kernel = Console()
+        kernel.add(self._emulator.console_file.read_bytes())
+        return super().consoles() | {"guest-kernel": kernel}
+
+    def mark(self, edge: str, region: str) -> None:
+        if not self.plan.tracer:
+            self._emulator.tell_counter(f"{edge} {region}")
+
+    @cached_property
+    def _user(self) -> UserPlaces:
+        return UserPlaces(self._emulator.process.pid, self.plan.distinct_layers)
+
+    @cached_property
+    def _kernel(self) -> KernelPlaces:
+        command = [self.busybox, "grep", "]$", "/proc/kallsyms"]
+        return KernelPlaces(
+            self.plan.tools["snapshot"] / "symbols", lambda: self.agent.must(command).decode()
+        )
+
+    @cached_property
+    def _syscalls(self) -> dict[int, str]:
+        table = (self.plan.tools["counter"] / "usr/local/lib/pinlab/syscalls").read_text()
+        return {int(number): name for name, number in map(str.split, table.splitlines())}
+
+    def _context(self, region: str, node: str, process: str) -> tuple[str, str, str] | None:
+        if process == _AGENT:
+            return None
+        if node == INTERRUPTS or node in self.guests:
+            return region, node, process
+        if node in ("", "(none)"):
+            return None if process in _HUB_TOOLS else (region, KERNEL_THREADS, process)
+        return region, node, process  # A node that changed its host name.
+
+    def counts(self) -> Counts:
+        self._emulator.tell_counter("dump")
+        lines = list(self._emulator.counter_lines(b"done\n"))
+        self._kernel.forget_loaded()
+        instructions: Counter[tuple[tuple[str, str, str], str, Place]] = Counter()
+        events: Counter[Event] = Counter()
+        places: dict[str, Place] = {}
+        unbalanced, context = [], None
+        for line in lines:
+            kind, *fields = line[:-1].decode(errors="replace").split("\t")
+            if kind == "c":
+                context = self._context(*fields)
+            elif kind in "oe":
+                unbalanced.append(
+                    f"region '{fields[0]}' {'never ended' if kind == 'o' else 'ended unopened'}"
+                )
+            elif context and kind in "ku":
+                if (place := places.get(fields[0])) is None:
+                    place = places[fields[0]] = (self._kernel if kind == "k" else self._user).at(
+                        int(fields[0])
+                    )
+                instructions[context, "kernel" if kind == "k" else "user", place] += int(fields[1])
+            elif context and kind == "v":
+                instructions[context, "user", ("[vdso]", "[vdso]")] += int(fields[1])
+            elif context:
+                name = "switch" if kind == "w" else f"syscall.{self._syscalls.get(int(fields[0]), fields[0])}"
+                events[Event(*context, name)] += int(fields[1])
+        sites = {Site(*where, space, *place): count for (where, space, place), count in instructions.items()}
+        return Counts(sites, dict(events), unbalanced)

@@ -1,0 +1,58 @@
+"""Finds members' offsets in a kernel's BTF type information."""
+
+import struct
+
+from pinlab.errors import LabError
+
+_STRUCT, _UNION, _TYPEDEF = 4, 5, 8
+# Bytes that follow a type's record, by kind: (fixed, per item).
+_TRAILER = {1: (4, 0), 3: (12, 0), 4: (0, 12), 5: (0, 12), 6: (0, 8), 13: (0, 8), 14: (4, 0), 15: (0, 12), 17: (4, 0), 19: (0, 12)}  # fmt: skip
+
+
+class Btf:
+    def __init__(self, data: bytes) -> None:
+        magic, _, _, header, types, types_size, names, _ = struct.unpack_from("<HBB5I", data)
+        if magic != 0xEB9F:
+            raise LabError("the kernel has no BTF; build it with CONFIG_DEBUG_INFO_BTF")
+        self._data, self._names = data, header + names
+        self._records = [0]
+        self._structs: dict[str, int] = {}
+        at = header + types
+        while at < header + types + types_size:
+            name, info = struct.unpack_from("<2I", data, at)
+            kind = info >> 24 & 0x1F
+            if kind == _STRUCT:
+                self._structs.setdefault(self._name(name), len(self._records))
+            self._records.append(at)
+            fixed, each = _TRAILER.get(kind, (0, 0))
+            at += 12 + fixed + each * (info & 0xFFFF)
+
+    def _name(self, offset: int) -> str:
+        start = self._names + offset
+        return self._data[start : self._data.index(0, start)].decode()
+
+    def _member(self, type_id: int, wanted: str) -> tuple[int, int] | None:
+        """The offset and type of a member, which may lie in a nameless struct or union."""
+        at = self._records[type_id]
+        _, info, target = struct.unpack_from("<3I", self._data, at)
+        kind = info >> 24 & 0x1F
+        if kind == _TYPEDEF:
+            return self._member(target, wanted)
+        for index in range(info & 0xFFFF if kind in (_STRUCT, _UNION) else 0):
+            name, member_type, bits = struct.unpack_from("<3I", self._data, at + 12 + 12 * index)
+            offset = (bits & 0xFFFFFF) // 8
+            if self._name(name) == wanted:
+                return offset, member_type
+            if not name and (inner := self._member(member_type, wanted)):
+                return offset + inner[0], inner[1]
+        return None
+
+    def offset(self, path: str) -> int:
+        """`path` is a struct's name and its members, such as `mm_struct.context.vdso`."""
+        name, *members = path.split(".")
+        type_id, total = self._structs.get(name, 0), 0
+        for member in members:
+            if not type_id or not (found := self._member(type_id, member)):
+                raise LabError(f"the kernel has no {path}, which the counter needs")
+            total, type_id = total + found[0], found[1]
+        return total

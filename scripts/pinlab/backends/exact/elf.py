@@ -1,0 +1,87 @@
+"""Names the function at an offset of an ELF file."""
+
+import bisect
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+from pinlab.results.profile import UNNAMED
+
+_NOTYPE, _FUNCTION, _INDIRECT = 0, 2, 10
+_EXECUTABLE = 4
+_SORTED_TABLE = b"\x01\x1b\x03\x3b"
+
+
+class Functions:
+    """From the file's own symbols and its debug file's, found by build ID under one of `debug_roots`."""
+
+    def __init__(self, file: Path, debug_roots: Sequence[Path]) -> None:
+        self._segments: list[tuple[int, int, int]] = []
+        self._stubs: list[range] = []
+        self._frames: list[int] = []
+        self._symbols: dict[int, tuple[tuple[bool, int, int, str], int]] = {}
+        try:
+            with file.open("rb") as stream:
+                build_id = self._read_layout(elf := ELFFile(stream))
+                self._read_symbols(elf)
+            for root in debug_roots:
+                if (debug := root / f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug").is_file():
+                    with debug.open("rb") as stream:
+                        self._read_symbols(ELFFile(stream))
+        except ELFError:
+            pass  # Code can be run from any file. It then stays unnamed.
+        self._starts = sorted(self._symbols)
+
+    def _read_layout(self, elf: ELFFile) -> str:
+        self._segments = [(s["p_offset"], s["p_filesz"], s["p_vaddr"]) for s in elf.iter_segments("PT_LOAD")]
+        build_id = ""
+        for section in elf.iter_sections():
+            address = section["sh_addr"]
+            if section.name.startswith((".plt", ".iplt")):
+                self._stubs.append(range(address, address + section["sh_size"]))
+            elif section.name == ".note.gnu.build-id":
+                build_id = section.data()[16:].hex()
+            elif section.name == ".eh_frame_hdr" and (table := section.data()).startswith(_SORTED_TABLE):
+                (count,) = struct.unpack_from("<I", table, 8)
+                self._frames = [
+                    address + start for start, _ in struct.iter_unpack("<2i", table[12 : 12 + 8 * count])
+                ]
+        return build_id
+
+    def _read_symbols(self, elf: ELFFile) -> None:
+        sections = list(elf.iter_sections())
+        code = {index for index, section in enumerate(sections) if section["sh_flags"] & _EXECUTABLE}
+        for table in sections:
+            if table["sh_type"] not in ("SHT_SYMTAB", "SHT_DYNSYM") or elf.elfclass != 64:
+                continue
+            names = sections[table["sh_link"]].data()
+            # pyelftools would take a second over a large library's symbols.
+            for at, info, _, section, address, size in struct.iter_unpack("<IBBHQQ", table.data()):
+                kind, is_local = info & 15, not info >> 4
+                if section in code and (kind in (_FUNCTION, _INDIRECT) or (kind == _NOTYPE and not is_local)):
+                    name = names[at : names.index(0, at)].decode(errors="replace").partition("@")[0]
+                    # Of several names for one address, the public and plain one.
+                    rank = (is_local, len(name) - len(name.lstrip("_")), len(name), name)
+                    known_rank, known_size = self._symbols.get(address, (rank, 0))
+                    self._symbols[address] = min(rank, known_rank), max(size, known_size)
+
+    def at(self, offset: int) -> str:
+        addresses = [
+            base + offset - start for start, size, base in self._segments if 0 <= offset - start < size
+        ]
+        if not addresses:
+            return UNNAMED
+        address = addresses[0]
+        if any(address in stubs for stubs in self._stubs):
+            return "[plt]"
+        frame = self._frames[index - 1] if (index := bisect.bisect(self._frames, address)) else 0
+        if index := bisect.bisect(self._starts, address):
+            start = self._starts[index - 1]
+            rank, size = self._symbols[start]
+            # Hand-written assembly often gives no size. It then runs until the next function begins.
+            if address < start + size or (not size and start >= frame):
+                return rank[-1]
+        return f"{UNNAMED} {frame:#x}" if frame else UNNAMED

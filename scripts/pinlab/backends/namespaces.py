@@ -1,0 +1,162 @@
+"""Nodes as namespaces under an agent: what `exact` and `native` share."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import ClassVar
+
+from pinlab.backends import network, node_files, processes
+from pinlab.backends.agent import Agent, Operation, Reply
+from pinlab.backends.base import Backend, Guest
+from pinlab.backends.console import printable
+from pinlab.backends.errors import GuestFailure, Unsupported
+
+_TIMED_OUT = 124
+
+
+def _bash(command: str) -> list[str]:
+    return ["/bin/bash", "-c", f"set -euo pipefail; {command}"]
+
+
+class NamespaceBackend(Backend):
+    """A subclass starts an agent, mounts each layer on HUB/layers/N, and calls `open_hub`."""
+
+    cgroups: ClassVar[bool]
+    agent: Agent
+    busybox: str
+    hub_folder: str
+
+    def refuse_what_needs_vm(self) -> None:
+        for name, node in self.plan.scenario.nodes.items():
+            if node.cpus > 1:
+                raise Unsupported(f"a node with several CPUs ('{name}')", self.name)
+
+    def open_hub(self) -> None:
+        self.deadline = self.now() + self.plan.scenario.timeout
+        self.nodes_made = 0
+        self.guests = {name: NamespaceGuest(name, self) for name in self.plan.scenario.nodes}
+        self.bridges: set[int] = set()
+
+    def shell(self, script: str, *arguments: str, node: int = 0, stdin: bytes = b"") -> bytes:
+        return self.agent.must([self.busybox, "sh", "-ec", script, "sh", *arguments], node, stdin)
+
+    def layer_folders(self, node: str) -> list[str]:
+        return [f"layers/{self.plan.distinct_layers.index(layer)}" for layer in self.plan.layers[node]]
+
+    def hub_ip(self, node: str, commands: list[str]) -> None:
+        """Runs `ip` commands in the hub, which borrows the program from a node's root."""
+        ip = processes.from_tree(Path(self.hub_folder, self.layer_folders(node)[-1]), "/usr/bin/ip")
+        self.agent.must([*ip, "-batch", "-"], stdin="\n".join(commands).encode())
+
+    def out_of_time(self, doing: str) -> GuestFailure:
+        limit = f"the scenario's timeout of {self.plan.scenario.timeout} s on the {self.clock} clock"
+        return GuestFailure(f"{limit} ran out while {doing}")
+
+
+class NamespaceGuest(Guest):
+    def __init__(self, name: str, hub: NamespaceBackend) -> None:
+        super().__init__(name, hub.name)
+        self._hub = hub
+        self._number = 0
+
+    def start(self, allow_reboot: bool = False) -> None:
+        hub, scenario = self._hub, self._hub.plan.scenario
+        if allow_reboot:
+            raise Unsupported("rebooting", hub.name)
+        if self.booted:
+            return
+        hub.nodes_made += 1
+        self._number = hub.nodes_made
+        files = node_files.for_namespaces(scenario, self.name)
+        cgroup = [f"/sys/fs/cgroup/{self.name}"] if hub.cgroups else []
+        if cgroup:
+            files["/etc/pinlab/cgroup"] = self.name
+        holder = hub.agent.ask(Operation.CREATE, self._number, cgroup).status
+        hub.shell(
+            (node_files.SCRIPTS / "node-root.sh").read_text(),
+            *(hub.hub_folder, hub.name, self.name, ":".join(hub.layer_folders(self.name))),
+            node=self._number,
+            stdin=node_files.archive(files),
+        )
+        self.booted = self.connected = True
+        self._plug_in(holder)
+        if wanted := [
+            name for name, service in scenario.nodes[self.name].services.items() if service.autostart
+        ]:
+            self.run(shlex.join(["systemctl", "start", *wanted]), None)
+
+    def _port(self, interface: str) -> str:
+        return f"node{self._number}{interface}"
+
+    def _plug_in(self, holder: int) -> None:
+        hub = self._hub
+        commands = []
+        for interface in network.interfaces(hub.plan.scenario, self.name):
+            bridge, port = f"vlan{interface.vlan}", self._port(interface.name)
+            if interface.vlan not in hub.bridges:
+                hub.bridges.add(interface.vlan)
+                commands += [f"link add {bridge} type bridge mcast_snooping 0", *_raise_silently(bridge)]
+            commands += [
+                f"link add {port} master {bridge} type veth "
+                f"peer name {interface.name} address {interface.mac} netns {holder}",
+                *_raise_silently(port),
+            ]
+        if not commands:
+            return
+        hub.hub_ip(self.name, commands)
+        reply = hub.agent.ask(Operation.RUN, self._number, ["/bin/sh", "-e", "/etc/pinlab/network"])
+        if reply.status and hub.name == "native" and b"qdisc kind is unknown" in reply.log:
+            raise Unsupported("shaped links on this host, whose kernel has no netem", hub.name, "exact")
+        if reply.status:
+            raise GuestFailure(f"cannot set up the network of '{self.name}': {printable(reply.log)}")
+
+    def connect(self) -> None:
+        self.start()
+
+    def _ask(self, operation: Operation, command: str, timeout: float | None, stdin: bytes = b"") -> Reply:
+        self.connect()
+        hub = self._hub
+        left = hub.deadline - hub.now()
+        reply = hub.agent.ask(operation, self._number, _bash(command), stdin, min(left, timeout or left))
+        self.console.add(reply.log)
+        if refusal := re.search(rb"^pinlab-refuses: (.*)", reply.log, re.MULTILINE):
+            raise Unsupported(printable(refusal[1]), hub.name)
+        if reply.status == _TIMED_OUT and hub.now() >= hub.deadline:
+            raise hub.out_of_time(f"'{self.name}' ran `{command}`")
+        return reply
+
+    def run(self, command: str, timeout: float | None) -> tuple[int, bytes]:
+        return self._ask(Operation.RUN, command, timeout)[:2]
+
+    def launch(self, command: str, timeout: float | None) -> None:
+        self._ask(Operation.LAUNCH, shlex.join(["timeout", str(timeout or 0), *_bash(command)]), None)
+
+    def pipe(self, command: str, stdin: bytes) -> tuple[int, bytes]:
+        return self._ask(Operation.RUN, command, None, stdin)[:2]
+
+    def refresh_console(self) -> None:
+        if self.booted:
+            self.console.add(self._hub.agent.ask(Operation.SLEEP, self._number, seconds=0).log)
+
+    def shutdown(self) -> None:
+        if self.booted and (services := self._hub.plan.scenario.nodes[self.name].services):
+            self.run(shlex.join(["systemctl", "stop", *reversed(services)]), None)
+        self.crash()
+
+    def crash(self) -> None:
+        if self.booted:
+            self.console.add(self._hub.agent.ask(Operation.DESTROY, self._number).log)
+        self.booted = self.connected = False
+
+    def wait_for_shutdown(self) -> None:
+        if self.booted:
+            raise Unsupported("a node that powers itself off", self._hub.name)
+
+    def set_link(self, up: bool) -> None:
+        self.connect()
+        self._hub.hub_ip(self.name, [f"link set {self._port('eth1')} {'up' if up else 'down'}"])
+
+
+def _raise_silently(device: str) -> list[str]:
+    """Without an address, the hub sends nothing of its own."""
+    return [f"link set {device} addrgenmode none", f"link set {device} up"]

@@ -1,0 +1,75 @@
+"""A cell as modules/nix/cells.nix describes it: what to boot, and from which files."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from pinlab.declarations.checking import check
+from pinlab.declarations.scenarios import Scenario
+
+
+class Layer(NamedTuple):
+    tree: Path
+    packed: Path | None
+
+    @property
+    def image(self) -> Path:
+        assert self.packed, "the native back end has no images"
+        return self.packed / "image"
+
+
+class Kernel(NamedTuple):
+    tree: Path
+    initrd: Path
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    scenario: Scenario
+    """With the values of the axes put in."""
+    directory: Path
+    backend: str
+    axes: dict[str, str]
+    tracer: str | None
+    layers: dict[str, list[Layer]]
+    """By node, from the top down."""
+    kernels: dict[str, Kernel]
+    tools: dict[str, Path]
+    provenance: dict[str, Any]
+    accelerator: str = "tcg"
+    """KVM is only ever the user's explicit choice."""
+
+    @classmethod
+    def load(cls, file: Path, locate: Callable[[str], Path] = Path) -> Self:
+        """`locate` says where a store path is, for a store that is not at its own address."""
+        plan = json.loads(file.read_bytes())
+        nodes = plan["nodes"].items()
+        return cls(
+            name=plan["scenario"],
+            scenario=check(Scenario, plan["declaration"], f"scenario '{plan['scenario']}'"),
+            directory=locate(plan["directory"]),
+            backend=plan["backend"],
+            axes=plan["axes"],
+            tracer=plan["tracer"],
+            layers={
+                name: [
+                    Layer(locate(one["tree"]), one["image"] and locate(one["image"]))
+                    for one in node["layers"]
+                ]
+                for name, node in nodes
+            },
+            kernels={
+                name: Kernel(locate(node["kernel"]["tree"]), locate(node["kernel"]["initrd"]))
+                for name, node in nodes
+                if node["kernel"]
+            },
+            tools={name: locate(path) for name, path in plan["tools"].items()},
+            provenance=plan["provenance"],
+        )
+
+    @property
+    def distinct_layers(self) -> list[Layer]:
+        return list(dict.fromkeys(layer for stack in self.layers.values() for layer in stack))

@@ -1,0 +1,52 @@
+"""Starts pinned programs so that none outlives the driver."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import subprocess
+from pathlib import Path
+from typing import Any
+
+# What TCG emulates. Without ERMS, copies move words instead of bytes, as their real cost would suggest.
+EMULATED_CPU = "Haswell-v4,-rdrand,-pcid,-tsc-deadline,-invpcid,-spec-ctrl,-erms"
+
+_PR_SET_PDEATHSIG = 1
+_libc = ctypes.CDLL(None)
+
+
+def from_tree(tree: Path, program: str) -> list[str]:
+    """The command that runs a program of an unpacked tree on that tree's own libraries."""
+    libraries = tree / "usr/lib/x86_64-linux-gnu"
+    search = f"{libraries}:{libraries}/vdeplug"
+    return [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", search, f"{tree}{program}"]
+
+
+def qemu(runner: Path) -> list[str]:
+    firmware = ["-L", f"{runner}/usr/share/qemu", "-L", f"{runner}/usr/share/seabios"]
+    return [*from_tree(runner, "/usr/bin/qemu-system-x86_64"), *firmware, "-no-user-config", "-nodefaults"]
+
+
+def qemu_text(value: object) -> str:
+    """Escapes a value for QEMU's comma-separated options."""
+    return str(value).replace(",", ",,")
+
+
+def die_with_parent() -> None:
+    _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def spawn(command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+    # In a session of its own, Ctrl-C reaches it only through our clean-up.
+    return subprocess.Popen(command, preexec_fn=die_with_parent, start_new_session=True, **options)
+
+
+def end(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def describe_exit(status: int) -> str:
+    return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"

@@ -1,0 +1,1 @@
+"""A QEMU guest per node, booting systemd, as in a NixOS test."""

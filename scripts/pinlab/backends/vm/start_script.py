@@ -1,0 +1,98 @@
+"""Writes `run-NODE-vm`, which starts a node's QEMU the way the NixOS test driver expects."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from pinlab.backends import network, node_files, processes
+from pinlab.backends.plan import Plan
+from pinlab.backends.processes import qemu_text
+
+_KERNEL_ARGUMENTS = (
+    "console=ttyS0 quiet panic=-1 oops=panic net.ifnames=0 mitigations=off no_timer_check cryptomgr.notests "
+    "random.trust_bootloader=on systemd.show_status=error systemd.log_color=0"
+)
+_DISK = "8G"
+_TRACER_MEGABYTES = 1024
+
+
+def _disk(name: str, file: object, read_only: bool) -> list[str]:
+    access = "readonly=on,file.locking=off" if read_only else "cache=unsafe"
+    return [
+        *("-drive", f"if=none,id={name},format=raw,{access},file.filename={qemu_text(file)}"),
+        *("-device", f"virtio-blk-pci,drive={name},num-queues=1,addr=@slot@"),
+    ]
+
+
+def _machine(plan: Plan, node: str, files: Path) -> list[str]:
+    declared, kernel = plan.scenario.nodes[node], plan.kernels[node]
+    disks = [*_disk("state", "disk.img", False), *_disk("files", files, True)]
+    for index, layer in enumerate(plan.layers[node]):
+        disks += _disk(f"layer{index}", layer.image, True)
+    # Eight functions share each slot from 0x10 on, which leaves the rest of the bus to other devices.
+    slots = (f"{0x10 + n // 8:x}.{n % 8},multifunction=on" for n in range(len(disks)))
+    return [
+        *processes.qemu(plan.tools["runner"]),
+        *("-name", node, "-M", "q35,sata=off,smbus=off,smm=off", "-accel", plan.accelerator),
+        *(
+            "-cpu",
+            "host" if plan.accelerator == "kvm" else processes.EMULATED_CPU,
+            "-smp",
+            str(declared.cpus),
+        ),
+        *("-m", str(declared.memory + (_TRACER_MEGABYTES if plan.tracer else 0)), "-display", "none"),
+        *(
+            "-kernel",
+            f"{kernel.tree}/boot/vmlinuz",
+            "-initrd",
+            str(kernel.initrd),
+            "-append",
+            _KERNEL_ARGUMENTS,
+        ),
+        *(
+            "-netdev",
+            "user,id=user.0,restrict=on,ipv6=off",
+            "-device",
+            "virtio-net-pci,netdev=user.0,romfile=",
+        ),
+        *(word.replace("@slot@", next(slots)) if word.endswith("@slot@") else word for word in disks),
+    ]
+
+
+def write(plan: Plan, node: str, folder: Path) -> Path:
+    files = folder / f"{node}-files.tar"
+    configuration = node_files.for_systemd(plan.scenario, node)
+    # The address that QEMU's user network gives its guest, for `forward_port`.
+    configuration["/etc/pinlab/network"] += "ip address add 10.0.2.15/24 dev eth0\nip link set eth0 up\n"
+    files.write_bytes(node_files.archive(configuration))
+
+    busybox = shlex.quote(str(plan.tools["busybox"]))
+    mke2fs = shlex.join(processes.from_tree(plan.tools["runner"], "/usr/sbin/mke2fs"))
+    share = "local,security_model=none,multidevs=remap,mount_tag"
+    cards = [
+        f'-netdev "vde,id=vlan{card.vlan},sock=$QEMU_VDE_SOCKET_{card.vlan}" '
+        f"-device virtio-net-pci,netdev=vlan{card.vlan},mac={card.mac},romfile="
+        for card in network.interfaces(plan.scenario, node)
+    ]
+    script = folder / f"run-{node}-vm"
+    script.write_text(f"""#!/bin/sh
+set -e
+cd "${{TMPDIR:?names the folder for this machine\\'s state}}"
+{busybox} mkdir -p xchg
+{busybox} ln -sfn "${{SHARED_DIR:-xchg}}" shared
+if [ ! -e disk.img ]; then
+  MKE2FS_CONFIG=/dev/null {mke2fs} -q -b 4096 -I 256 -J size=16 -O has_journal,extent,flex_bg,uninit_bg \\
+    -E lazy_itable_init=1,lazy_journal_init=1 disk.img {_DISK} >/dev/null
+fi
+exec {shlex.join(_machine(plan, node, files))} \\
+  -virtfs {share}=shared,path=shared/ -virtfs {share}=xchg,path=xchg {" ".join(cards)} "$@"
+""")
+    script.chmod(0o755)
+    return script
+
+
+if __name__ == "__main__":
+    loaded, programs = Plan.load(Path(sys.argv[1])), Path(sys.argv[2], "bin")
+    programs.mkdir(parents=True)
+    for name in loaded.scenario.nodes:
+        write(loaded, name, programs)

@@ -1,0 +1,70 @@
+"""`lab run`"""
+
+from pathlib import Path
+
+import click
+
+from pinlab.cli import _running
+from pinlab.runs import folder, own_code, selection
+from pinlab.runs.jobs import Manner
+from pinlab.runs.workspace import Workspace
+
+MAIN_JOB = "tls-throughput"
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[SCENARIO]...")
+@click.option("--size", type=click.Choice(["quick", "full"]), default="quick", show_default=True)
+@click.option(
+    "--set", "set_", multiple=True, metavar="NAME=VALUE", help="Replace one of a scenario's settings."
+)
+@_running.cell_options
+@_running.own_code_options
+@_running.run_options
+def command(
+    names: tuple[str, ...],
+    size: str,
+    set_: tuple[str, ...],
+    with_: tuple[str, ...],
+    backend: str | None,
+    seed: int,
+    seeds: int | None,
+    budget: float,
+    sources: tuple[str, ...],
+    patches: tuple[str, ...],
+    flags: tuple[str, ...],
+    trace: str | None,
+    accel: str,
+    fresh: bool,
+    out: Path | None,
+) -> None:
+    """Run scenarios, and leave a table, results.json and a report.
+
+    Without a scenario: tls-throughput, traced with perf and bpftrace.
+
+    \b
+    Examples:
+      lab run tls-throughput --with tls=openssl,gnutls --with record=256,16384
+      lab run tls-throughput --backend native
+      lab run tls-throughput --with tls=wolfssl-intelasm --patch wolfssl=my.patch --out patched
+    """
+    if out:
+        folder.check_usable(out)
+    if trace is None and not names and backend != "native":
+        trace = ",".join(_running.TRACERS)
+    workspace = Workspace()
+    scenarios = {name: workspace.catalogue.scenario(name) for name in names or [MAIN_JOB]}
+    jobs = selection.jobs(
+        workspace.catalogue,
+        scenarios,
+        selection.choices(with_),
+        backend=backend,
+        size=size,
+        tracers=_running.tracers(trace),
+        seed=seed,
+        seed_count=seeds,
+        settings=selection.settings(set_, scenarios.values()),
+    )
+    rows = own_code.OwnCode(sources, patches, flags).rows()
+    own_code.apply(workspace, rows, selection.variants_used(workspace.catalogue, jobs))
+    _running.run_and_report(workspace, jobs, Manner(fresh, accel, budget), out)

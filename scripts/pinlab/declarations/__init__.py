@@ -1,0 +1,1 @@
+"""Variants, machines and scenarios: their schema, and how they are found and read."""

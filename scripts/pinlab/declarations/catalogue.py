@@ -1,0 +1,134 @@
+"""Finds the declarations of a lab by listing its folders, and checks what they say of each other."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pinlab.declarations.checking import check, read_toml
+from pinlab.declarations.nodes import Node
+from pinlab.declarations.scenarios import Scenario
+from pinlab.declarations.variants import Program, Variant
+from pinlab.errors import InputError, unknown
+
+KERNEL_PREFIX = "linux-"
+DEFAULT_KERNEL = "6.12"
+
+
+def require(kind: str, name: str, valid: Iterable[str], place: str = "") -> None:
+    if name not in valid:
+        raise InputError((f"{place}: " if place else "") + unknown(kind, name, valid))
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """`roots` are folders laid out like pinlab's own. A later one adds to and replaces the earlier."""
+
+    roots: tuple[Path, ...]
+
+    def _tables(self, folder: str) -> Iterator[tuple[Path, str, Any]]:
+        for root in self.roots:
+            seen: dict[str, Path] = {}
+            for file in sorted((root / folder).glob("[!.]*.toml")):
+                for name, table in read_toml(file).items():
+                    if seen.setdefault(name, file) != file:
+                        raise InputError(f"{file}: '{name}' is also declared in {seen[name]}; rename one")
+                    yield file, name, table
+
+    def _folders(self, parent: str, file: str) -> dict[str, Path]:
+        return {
+            path.parent.name: path.parent
+            for root in self.roots
+            for path in sorted((root / parent).glob(f"*/{file}"))
+        }
+
+    @cached_property
+    def variants(self) -> dict[str, Variant]:
+        """With inheritance applied, and patches as whole paths."""
+        rows: dict[str, tuple[str, Variant]] = {}
+        for file, name, table in self._tables("profiles/variants"):
+            place = f"{file}: variant '{name}'"
+            row = check(Variant, table, place)
+            for index, patch in enumerate(row.patches):
+                row.patches[index] = str(file.parent / patch)
+                if not (file.parent / patch).is_file():
+                    raise InputError(f"{place}: option 'patches': there is no file {file.parent / patch}")
+            rows[name] = place, row
+
+        def resolve(name: str, heirs: tuple[str, ...]) -> Variant:
+            place, row = rows[name]
+            if name in heirs:
+                raise InputError(f"{place} inherits from itself: {' -> '.join([*heirs, name])}")
+            if row.inherits is None:
+                if not row.subject or not (row.source or row.packages):
+                    raise InputError(
+                        f"{place} needs 'subject', and 'source' or 'packages'; or else 'inherits'"
+                    )
+                return row
+            require("variant", row.inherits, rows, f"{place}: option 'inherits'")
+            return inherit(resolve(row.inherits, (*heirs, name)), row)
+
+        resolved = {name: resolve(name, ()) for name in sorted(rows)}
+        for name, row in resolved.items():
+            if not row.source and (row.patches or row.flags or row.cflags):
+                raise InputError(
+                    f"{rows[name][0]} is a binary package; give it a 'source' to use patches or flags"
+                )
+        return resolved
+
+    @cached_property
+    def kernels(self) -> list[str]:
+        return [
+            name.removeprefix(KERNEL_PREFIX) for name, row in self.variants.items() if row.subject == "linux"
+        ]
+
+    @cached_property
+    def machines(self) -> dict[str, Node]:
+        return {
+            name: check(Node, table, f"{file}: machine '{name}'")
+            for file, name, table in self._tables("profiles/machines")
+        }
+
+    @cached_property
+    def program_folders(self) -> dict[str, Path]:
+        return self._folders("modules/programs", "program.toml")
+
+    @cached_property
+    def scenario_folders(self) -> dict[str, Path]:
+        return self._folders("tests/scenarios", "scenario.toml")
+
+    def scenario(self, name: str) -> Scenario:
+        require("scenario", name, self.scenario_folders)
+        folder = self.scenario_folders[name]
+        file = folder / "scenario.toml"
+        scenario = check(Scenario, read_toml(file), str(file))
+        programs = self.program_folders | {
+            path.parent.name: path.parent for path in folder.glob("*/program.toml")
+        }
+        for node_name, node in scenario.nodes.items():
+            self.check_node(node, f"{file}: node '{node_name}'", programs)
+        return scenario
+
+    def check_node(self, node: Node, place: str, programs: dict[str, Path]) -> None:
+        references: list[tuple[str, str, list[str], Iterable[str]]] = [
+            ("machine", "machine", [node.machine] if node.machine else [], self.machines),
+            ("kernel", "kernel", [node.kernel] if node.kernel else [], self.kernels),
+            ("variants", "variant", node.variants, self.variants),
+            ("programs", "program", node.programs, programs),
+        ]
+        for option, kind, names, valid in references:
+            for name in names:
+                if "@" not in name:
+                    require(kind, name, valid, f"{place}: option '{option}'")
+        for name in set(node.programs) & set(programs):
+            check(Program, read_toml(programs[name] / "program.toml"), str(programs[name] / "program.toml"))
+
+
+def inherit(parent: Variant, child: Variant) -> Variant:
+    changes = child.model_dump(exclude_unset=True, exclude={"inherits"})
+    return parent.model_copy(
+        update={
+            key: getattr(parent, key) + new if isinstance(new, list) else new for key, new in changes.items()
+        }
+    )

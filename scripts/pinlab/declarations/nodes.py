@@ -1,0 +1,88 @@
+"""The schema of nodes and of the links between them."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from pinlab.declarations import units
+from pinlab.declarations.checking import Declaration, Name, parsed_by
+
+DEFAULT_NETWORK = "lan"
+
+
+def _absolute(path: str) -> str:
+    if not path.startswith("/") or ".." in path.split("/"):
+        raise ValueError(f"'{path}' must be a whole path, starting with /")
+    return path
+
+
+class Service(Declaration):
+    """A table `[nodes.NODE.services.NAME]`. Its output goes to `/var/log/NAME.log`."""
+
+    command: str = Field(description="A bash script that stays in the foreground.")
+    autostart: bool = Field(default=True, description="Start at boot; else on `start_job`.")
+    oneshot: bool = Field(
+        default=False, description="It counts as started, and stays active, once it has ended."
+    )
+    after: list[str] = Field(default=[], description="Services of this node to start first.")
+    environment: dict[str, str] = Field(default={}, description="Variables to set.")
+
+
+class Node(Declaration):
+    """A table `[nodes.NAME]` of a scenario, or `[NAME]` in `profiles/machines/*.toml`."""
+
+    description: str = Field(default="", description="What it is for.")
+    machine: str | None = Field(
+        default=None,
+        description="A machine to start from. Lists and tables are added to; other options replace.",
+    )
+    kernel: str | None = Field(
+        default=None, description="The kernel `linux-VALUE`; else the `kernel` axis, or Debian's binary 6.12."
+    )
+    root: str = Field(default="base", description="The set in `profiles/pins/sets.toml` that is its root.")
+    packages: list[str] = Field(
+        default=[],
+        description="Debian packages, as NAME or NAME/SUITE. Those of another release get a root of their own.",
+    )
+    symbols: list[str] = Field(
+        default=[], description="Stripped packages whose functions profiles should name."
+    )
+    dev_packages: list[str] = Field(
+        default=[],
+        description="Packages whose static archives give those names, where no debug package is pinned.",
+    )
+    variants: list[str] = Field(default=[], description="Variants to install, at most one per subject.")
+    programs: list[str] = Field(
+        default=[], description="Programs to build against those variants and install."
+    )
+    files: dict[Annotated[str, AfterValidator(_absolute)], str] = Field(
+        default={}, description="Text by path. A file that starts with `#!` is executable."
+    )
+    services: dict[Name, Service] = Field(default={}, description="Daemons, by name.")
+    cpus: int = Field(
+        default=1, ge=1, le=64, description="Processors. More than one needs the `vm` back end."
+    )
+    memory: int = Field(default=512, ge=128, le=65536, description="MiB. On `exact`, the nodes pool theirs.")
+    networks: list[str] = Field(
+        default=[DEFAULT_NETWORK], description="Links to join, as `eth1`, `eth2` and so on."
+    )
+
+
+class Link(Declaration):
+    """A table `[links.NAME]`: a network. Its limits apply to what each member sends."""
+
+    rate: Annotated[str, parsed_by(units.bits_per_second)] = Field(
+        default="0", description="Such as `3 Mbit/s`, Ethernet headers included. 0 is no limit."
+    )
+    delay: Annotated[str, parsed_by(units.microseconds)] = Field(
+        default="0", description="One way, such as `20 ms`."
+    )
+    jitter: Annotated[str, parsed_by(units.microseconds)] = Field(
+        default="0", description="The delay varies evenly by up to this, either way."
+    )
+    loss: Annotated[str, parsed_by(units.percent)] = Field(
+        default="0", description="The share of packets dropped at random, such as `0.5%`."
+    )
+    queue: int | None = Field(
+        default=None, ge=1, description="Packets that may wait or be under way; 1000 on a shaped link."
+    )

@@ -1,0 +1,99 @@
+"""The schema of `scenario.toml`."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from pinlab.declarations.checking import Declaration, Name
+from pinlab.declarations.nodes import DEFAULT_NETWORK, Link, Node
+from pinlab.errors import unknown
+from pinlab.results.presentation import Plot, Published
+
+BACKENDS = ("exact", "vm", "native")
+MAX_NODES = 200
+
+type Value = str | int
+type Slices = dict[str, dict[str, list[Value] | Literal["all"]]]
+
+
+class Axis(Declaration):
+    """A table `[axes.NAME]`. `@NAME@` in the text of a node or a link stands for its value."""
+
+    description: str = Field(default="", description="What varies.")
+    values: list[Value] = Field(default=[], description="What it can be.")
+    subjects: list[str] = Field(
+        default=[], description="Instead of `values`: every variant of these subjects."
+    )
+    default: Value | None = Field(default=None, description="Its value where none is chosen; else the first.")
+
+    @model_validator(mode="after")
+    def _has_values(self) -> Self:
+        if bool(self.values) == bool(self.subjects):
+            raise ValueError("give either values or subjects")
+        return self
+
+
+class Skip(Declaration):
+    """A table `[skip.NAME]`: cells that opt out of the matrix."""
+
+    when: dict[str, list[Value]] = Field(description="Values by axis, or by `backend`. All must match.")
+    reason: str = Field(description="Shown to someone who asks for such a cell.")
+
+
+class Scenario(Declaration):
+    """`scenario.toml`, beside `script.py`, in a folder of `tests/scenarios`."""
+
+    description: str = Field(description="The question that it answers.")
+    backends: list[Literal["exact", "vm", "native"]] = Field(
+        default=["exact", "vm", "native"],
+        min_length=1,
+        description="Where it can run. The first is the default.",
+    )
+    nodes: dict[Name, Node] = Field(min_length=1, max_length=MAX_NODES, description="The machines, by name.")
+    links: dict[Name, Link] = Field(
+        default={}, description=f"The networks, by name. `{DEFAULT_NETWORK}` exists without being declared."
+    )
+    axes: dict[Name, Axis] = Field(default={}, description="What varies. Every scenario also has `kernel`.")
+    quick: Slices = Field(
+        default={},
+        description="The cells of the quick size: named tables, each a product of the values listed by axis "
+        '(or `"all"`) and the defaults of the rest. Without any: one cell, of the defaults.',
+    )
+    full: Slices = Field(default={}, description="The same for the full size. Without any: the whole matrix.")
+    skip: dict[str, Skip] = Field(default={}, description="Opt-outs.")
+    settings: dict[Literal["quick", "full"], dict[str, str | int | float | bool | list[Value]]] = Field(
+        default={}, description="The script's `lab.settings` by size. `full` starts from `quick`."
+    )
+    seeds: int = Field(
+        default=1, ge=1, description="How many seeds a cell runs with, unless `--seeds` is given."
+    )
+    timeout: int = Field(
+        default=900,
+        ge=1,
+        description="Seconds for one pass of the script, on its own clock and on the host's.",
+    )
+    headline: list[str] = Field(default=[], description="The metrics that the table shows.")
+    plots: dict[str, Plot] = Field(default={}, description="The report's pictures.")
+    published: dict[str, Published] = Field(default={}, description="Others' figures, to show beside ours.")
+
+    @model_validator(mode="after")
+    def _references_exist(self) -> Self:
+        for name, node in self.nodes.items():
+            for network in node.networks:
+                if network not in self.networks:
+                    raise ValueError(
+                        f"node '{name}': option 'networks': {unknown('link', network, self.networks)}"
+                    )
+            if len(set(node.networks)) < len(node.networks):
+                raise ValueError(f"node '{name}': option 'networks' names a link twice")
+            for service in node.services.values():
+                for earlier in set(service.after) - set(node.services):
+                    raise ValueError(
+                        f"node '{name}': option 'after': {unknown('service', earlier, node.services)}"
+                    )
+        return self
+
+    @property
+    def networks(self) -> dict[str, Link]:
+        """Every link, in the order of their VLAN numbers, from 1."""
+        return {DEFAULT_NETWORK: Link()} | dict(sorted(self.links.items()))

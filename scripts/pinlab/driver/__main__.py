@@ -1,0 +1,28 @@
+"""`python3 -m pinlab.driver PLAN OPTIONS OUT`: how a derivation runs a cell. OPTIONS is JSON."""
+
+import json
+import sys
+from pathlib import Path
+
+from pinlab.backends.plan import Plan
+from pinlab.driver import salvage, script
+from pinlab.driver.cell import run_cell
+from pinlab.errors import LabError
+
+
+def main(plan_file: str, options_text: str, out: str) -> str | None:
+    plan, options = Plan.load(Path(plan_file)), json.loads(options_text)
+    script.check(plan.directory / script.FILE, plan.scenario.nodes)
+    cell = run_cell(
+        plan, options.get("size", "quick"), options.get("settings", {}), options.get("seeds", [1]), Path(out)
+    )
+    if cell.error and options.get("salvage"):
+        salvage.print_folder(Path(out))
+    return cell.error
+
+
+try:
+    failure = main(*sys.argv[1:])
+except LabError as error:
+    failure = str(error)
+sys.exit(failure and f"error: {failure}")

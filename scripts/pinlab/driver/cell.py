@@ -1,0 +1,157 @@
+"""Runs a cell's passes, and puts what they found together as one result."""
+
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pinlab.backends.base import Counts
+from pinlab.backends.plan import Plan
+from pinlab.declarations.scenarios import Scenario
+from pinlab.driver.passes import Pass, run_pass
+from pinlab.results.model import Cell, Metric
+from pinlab.results.profile import UNNAMED, Profile
+
+FILE = "cell.json"
+_PROFILE = "profile.json.gz"
+
+
+def _count_metrics(counts: Counts) -> Counter[str]:
+    totals = Counter({"instructions.user": 0, "instructions.kernel": 0, "syscalls": 0, "context_switches": 0})
+    for site, count in counts.instructions.items():
+        totals[f"instructions.{site.space}"] += count
+        totals["instructions.total"] += count
+        for part in (f"region.{site.region}", f"node.{site.node.strip('[]')}"):
+            for space in (
+                ("user", "kernel") if not part.endswith((".interrupts", ".kthreads")) else ("kernel",)
+            ):
+                totals[f"{part}.instructions.{space}"] += count if space == site.space else 0
+    for event, count in counts.events.items():
+        totals["context_switches" if event.name == "switch" else "syscalls"] += count
+    return totals
+
+
+def _by_seed[Key](tables: Sequence[dict[Key, int]]) -> dict[Key, list[int]]:
+    """What was never counted under a seed did not happen, so here zero is the figure."""
+    keys = dict.fromkeys(key for table in tables for key in table)
+    return {key: [table.get(key, 0) for table in tables] for key in keys}
+
+
+def _unnamed_warning(counts: Counts) -> list[str]:
+    unnamed: Counter[str] = Counter()
+    for site, count in counts.instructions.items():
+        if site.function.startswith(UNNAMED):
+            unnamed[site.object] += count
+    if (share := unnamed.total() / sum(counts.instructions.values())) < 0.01:
+        return []
+    return [
+        f"{share:.1%} of the instructions are in functions without a name, most in {unnamed.most_common()[0][0]}"
+    ]
+
+
+def presentation(scenario: Scenario) -> dict[str, Any]:
+    joined = {network for node in scenario.nodes.values() for network in node.networks}
+    return scenario.model_dump(
+        include={"description", "headline", "plots", "published"}, exclude_defaults=True
+    ) | {
+        "topology": {
+            "nodes": {name: {"networks": node.networks} for name, node in scenario.nodes.items()},
+            "links": {
+                name: link.model_dump(exclude_defaults=True)
+                for name, link in scenario.networks.items()
+                if name in joined
+            },
+        }
+    }
+
+
+@dataclass(eq=False)
+class CellRun:
+    plan: Plan
+    size: str
+    settings: dict[str, Any]
+    out: Path
+    passes: list[Pass] = field(default_factory=list)
+
+    @property
+    def error(self) -> str | None:
+        return next((one.error for one in self.passes if one.error), None)
+
+    def attempt(self, seed: int, first: bool) -> Pass:
+        """Artefacts are kept from the first pass, and from one that fails."""
+        if first:
+            return run_pass(self.plan, self.size, self.settings, seed, self.out)
+        with tempfile.TemporaryDirectory(prefix="pass-") as folder:
+            result = run_pass(self.plan, self.size, self.settings, seed, Path(folder))
+            if result.error:
+                shutil.copytree(folder, self.out / f"failed-seed-{seed}")
+            return result
+
+    def run(self, seed: int) -> None:
+        self.passes.append(self.attempt(seed, first=not self.passes))
+
+    def _measure(self, cell: Cell) -> None:
+        recorded = [one.findings.metrics for one in self.passes]
+        for name in dict.fromkeys(name for metrics in recorded for name in metrics):
+            if missing := [one.seed for one in self.passes if name not in one.findings.metrics]:
+                cell.status, cell.metrics = "failed", {}
+                cell.error = f"the metric '{name}' is missing from the pass with seed {missing[0]}"
+                return
+            samples = [metrics[name].samples[0] for metrics in recorded]
+            cell.metrics[name] = recorded[0][name].model_copy(update={"samples": samples})
+        cell.series = self.passes[0].findings.series
+        if counts := [one.counts for one in self.passes if one.counts]:
+            for name, totals in sorted(_by_seed([_count_metrics(one) for one in counts]).items()):
+                unit = {"syscalls": "calls", "context_switches": "switches"}.get(name, "instructions")
+                cell.metrics[name] = Metric(
+                    unit=unit, clock="instructions", better="lower", samples=[*totals]
+                )
+            sites, events = (
+                _by_seed([one.instructions for one in counts]),
+                _by_seed([one.events for one in counts]),
+            )
+            Profile(cell.seeds, sites, events).save(self.out / _PROFILE)
+            cell.profile = _PROFILE
+            cell.warnings += _unnamed_warning(counts[0])
+
+    def finish(self) -> Cell:
+        """Also written to `out`, to which its paths are relative."""
+        plan = self.plan
+        cell = Cell(
+            scenario=plan.name,
+            backend=plan.backend,
+            axes=plan.axes,
+            size=self.size,
+            status="failed" if self.error else "ok",
+            error=self.error,
+            seeds=[one.seed for one in self.passes],
+            traces=self.passes[0].findings.traces,
+            warnings=list(dict.fromkeys(text for one in self.passes for text in one.findings.warnings)),
+            provenance=plan.provenance | self.passes[0].provenance,
+            presentation=presentation(plan.scenario),
+        )
+        cell.warnings += [
+            f"{trace.tool} lost {trace.lost_events} events on {trace.node}"
+            for trace in cell.traces
+            if trace.lost_events
+        ]
+        # A tracer changes what it watches, so its pass gives no figure.
+        if not self.error and not plan.tracer:
+            self._measure(cell)
+        cell.artifacts = sorted(
+            str(path.relative_to(self.out)) for path in self.out.rglob("*") if path.is_file()
+        )
+        (self.out / FILE).write_text(cell.model_dump_json())
+        return cell
+
+
+def run_cell(plan: Plan, size: str, settings: dict[str, Any], seeds: Sequence[int], out: Path) -> Cell:
+    run = CellRun(plan, size, settings, out)
+    for seed in seeds:
+        run.run(seed)
+        if run.error:
+            break
+    return run.finish()

@@ -1,0 +1,171 @@
+"""The script's `lab`: what pinlab adds to a NixOS test. docs/scripts.org describes it."""
+
+import json
+import math
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pinlab.backends.base import Backend, Counts
+from pinlab.driver import tracers, transfer
+from pinlab.driver.errors import RequestedAssertionFailed
+from pinlab.driver.machine import Machine
+from pinlab.results.model import Better, Clock, Metric, Series, Trace
+
+_REPORT = "/tmp/pinlab-measure.json"
+
+
+@dataclass
+class Findings:
+    """What a script recorded in one pass."""
+
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    series: dict[str, Series] = field(default_factory=dict)
+    traces: list[Trace] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Measurement(NamedTuple):
+    stdout: str
+    seconds: float
+    user_seconds: float
+    system_seconds: float
+    peak_bytes: int
+
+
+def _label(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,62}", name):
+        raise ValueError(
+            f"'{name}' cannot name a region or a trace; use up to 63 letters, digits and _ . + -"
+        )
+    return name
+
+
+def _matches(row: NamedTuple, wanted: dict[str, str]) -> bool:
+    return all(
+        getattr(row, key) == text or fnmatchcase(getattr(row, key), text) for key, text in wanted.items()
+    )
+
+
+class Lab:
+    def __init__(
+        self, backend: Backend, size: str, settings: dict[str, Any], out: Path, findings: Findings
+    ) -> None:
+        self._backend, self._findings, self._out = backend, findings, out
+        self.axes = dict(backend.plan.axes)
+        self.size = size
+        self.settings = settings
+        self.seed = backend.seed
+        self.backend = backend.name
+        self.clock = backend.clock
+        self.tracer = backend.plan.tracer
+        self.counting = backend.name == "exact" and not self.tracer
+        self.directory = backend.plan.directory
+
+    def prefix(self, variant: str) -> str:
+        """Where a variant is installed on the nodes."""
+        return str(self._backend.plan.provenance["variants"][variant]["prefix"])
+
+    def now(self) -> float:
+        return self._backend.now()
+
+    @contextmanager
+    def region(self, name: str) -> Iterator[None]:
+        """Counts all that runs, on every node, until the block ends."""
+        self._backend.mark("begin", _label(name))
+        yield
+        self._backend.mark("end", name)
+
+    def measure(
+        self,
+        machine: Machine,
+        command: str | Sequence[str],
+        region: str = "command",
+        directory: str | None = None,
+        output: str | None = None,
+    ) -> Measurement:
+        """Runs a program as a region, from its start to its exit. A string is split by the shell."""
+        line = command if isinstance(command, str) else shlex.join(command)
+        before = f"cd {shlex.quote(directory)}; " if directory else ""
+        after = f" >{shlex.quote(output)}" if output else ""
+        machine.log(f"measuring: {line}")
+        status, stdout = machine.execute(
+            f"{before}pinlab-measure {_label(region)} {_REPORT} {line}{after}", timeout=None
+        )
+        if status:
+            raise RequestedAssertionFailed(
+                f"command `{line}` failed (exit code {status}) on '{machine.name}'"
+            )
+        used = json.loads(machine.succeed(f'echo "$(<{_REPORT})"'))
+        wall, user, system = (used[key] / 1e9 for key in ("wall_ns", "user_ns", "system_ns"))
+        return Measurement(stdout, wall, user, system, used["peak_bytes"])
+
+    def instructions(self, **where: str) -> int:
+        """The count so far, by `region`, `node`, `process`, `space`, `object` and `function` (globs allowed)."""
+        counted = [count for site, count in self._counts().instructions.items() if _matches(site, where)]
+        if not counted:
+            raise RequestedAssertionFailed(f"no instruction was counted for {where or 'any region'}")
+        return sum(counted)
+
+    def events(self, name: str, **where: str) -> int:
+        """How many of `switch`, `syscall.NAME` or `syscall.*` so far, by `region`, `node` and `process`."""
+        self.instructions(**where)  # None of an event is a figure only where something ran.
+        return sum(n for event, n in self._counts().events.items() if _matches(event, where | {"name": name}))
+
+    def _counts(self) -> Counts:
+        if self.tracer:
+            raise RequestedAssertionFailed("nothing is counted in a tracing pass; ask only `if lab.counting`")
+        return self._backend.counts()
+
+    def record(
+        self, name: str, value: float, unit: str, better: Better = "lower", clock: Clock | None = None
+    ) -> None:
+        """One figure of this pass. Its clock is the back end's, or `instructions` if the unit says so."""
+        if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+            raise ValueError(f"the metric '{name}' must be a finite number, not {value!r}")
+        if name in self._findings.metrics:
+            raise ValueError(f"the metric '{name}' was recorded twice")
+        clock = clock or ("instructions" if unit.startswith("instructions") else self.clock)
+        self._findings.metrics[name] = Metric(unit=unit, clock=clock, better=better, samples=[value])
+
+    def series(self, name: str, points: Iterable[tuple[float, float]], unit: str, x_unit: str = "s") -> None:
+        self._findings.series[name] = Series(unit=unit, x_unit=x_unit, clock=self.clock, points=list(points))
+
+    def warn(self, message: str) -> None:
+        self._findings.warnings.append(message)
+
+    def artifact(self, name: str) -> Path:
+        """Where to write a file that is kept with the result."""
+        path = transfer.inside(self._out, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    @contextmanager
+    def perf(self, machine: Machine, name: str, frequency: int = 4999) -> Iterator[None]:
+        """Samples the node's stacks in the perf pass, and does nothing in any other."""
+        if self.tracer != "perf":
+            yield
+            return
+        with tracers.perf(machine, _label(name), frequency, self._findings.traces):
+            yield
+
+    @contextmanager
+    def bpftrace(
+        self, machine: Machine, program: str, *arguments: object, name: str | None = None
+    ) -> Iterator[list[Any]]:
+        """Runs a `.bt` file of the scenario in the bpftrace pass. The list then holds its JSON messages."""
+        file, messages = self.directory / program, list[Any]()
+        if not file.is_file():
+            raise ValueError(f"the scenario has no file '{program}'")
+        if self.tracer != "bpftrace":
+            yield messages
+            return
+        traces = self._findings.traces
+        with tracers.bpftrace(machine, file, _label(name or file.stem), list(map(str, arguments)), traces):
+            yield messages
+        messages += tracers.read_messages(self._out / traces[-1].path)

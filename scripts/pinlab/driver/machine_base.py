@@ -1,0 +1,119 @@
+"""The part of `Machine` that the rest is written in: logging, commands and the node's life."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from pinlab.backends.base import Guest
+from pinlab.driver.errors import RequestedAssertionFailed
+from pinlab.driver.logger import Logger
+from pinlab.driver.waiting import Waiter
+
+_SHOWN_OUTPUT = 2000
+
+
+class MachineBase:
+    def __init__(self, guest: Guest, logger: Logger, waiter: Waiter, out_dir: Path) -> None:
+        self.name = guest.name
+        self.out_dir = out_dir
+        self._guest, self._logger, self._waiter = guest, logger, waiter
+
+    def __repr__(self) -> str:
+        return f"<Machine '{self.name}'>"
+
+    def log(self, msg: str) -> None:
+        self._logger.log(msg, {"machine": self.name})
+
+    def nested(self, msg: str, attrs: Mapping[str, str] | None = None) -> AbstractContextManager[None]:
+        return self._logger.nested(msg, {"machine": self.name, **(attrs or {})})
+
+    @property
+    def booted(self) -> bool:
+        return self._guest.booted
+
+    @property
+    def connected(self) -> bool:
+        return self._guest.connected
+
+    def start(self, allow_reboot: bool = False) -> None:
+        if not self.booted:
+            self.log("starting")
+        self._guest.start(allow_reboot)
+
+    def connect(self) -> None:
+        self._guest.connect()
+
+    def is_up(self) -> bool:
+        return self.booted and self.connected
+
+    def shutdown(self) -> None:
+        self._guest.shutdown()
+
+    def crash(self) -> None:
+        self._guest.crash()
+
+    def release(self) -> None:
+        self._guest.crash()
+
+    def wait_for_shutdown(self) -> None:
+        self._guest.wait_for_shutdown()
+
+    def block(self) -> None:
+        self._guest.set_link(False)
+
+    def unblock(self) -> None:
+        self._guest.set_link(True)
+
+    def execute(
+        self, command: str, check_return: bool = True, check_output: bool = True, timeout: float | None = 900
+    ) -> tuple[int, str]:
+        self._waiter.poll()
+        if not check_output:
+            self._guest.launch(command, timeout)
+            return -2, ""
+        status, output = self._guest.run(command, timeout)
+        return status if check_return else -1, output.decode(errors="replace")
+
+    def _expect(self, success: bool, commands: tuple[str, ...], timeout: float | None) -> str:
+        outputs = []
+        for command in commands:
+            self.log(f"must {'succeed' if success else 'fail'}: {command}")
+            status, output = self.execute(command, timeout=timeout)
+            if (status == 0) != success:
+                ending = f"failed (exit code {status})" if success else "unexpectedly succeeded"
+                shown = f"; its output ends:\n{output[-_SHOWN_OUTPUT:].rstrip()}" if output.strip() else ""
+                raise RequestedAssertionFailed(f"command `{command}` {ending} on '{self.name}'{shown}")
+            outputs.append(output)
+        return "".join(outputs)
+
+    def succeed(self, *commands: str, timeout: float | None = None) -> str:
+        return self._expect(True, commands, timeout)
+
+    def fail(self, *commands: str, timeout: float | None = None) -> str:
+        return self._expect(False, commands, timeout)
+
+    def _repeat_until(self, success: bool, command: str, timeout: int) -> str:
+        output = ""
+
+        def attempt(last: bool) -> bool:
+            nonlocal output
+            status, output = self.execute(command, timeout=timeout)
+            if last and (status == 0) != success:
+                ending = "succeed" if success else "fail"
+                raise RequestedAssertionFailed(
+                    f"`{command}` did not {ending} on '{self.name}' in {timeout} seconds"
+                )
+            return (status == 0) == success
+
+        self.log(f"waiting for {'success' if success else 'failure'}: {command}")
+        self._waiter.retry(attempt, timeout)
+        return output
+
+    def wait_until_succeeds(self, command: str, timeout: int = 900) -> str:
+        return self._repeat_until(True, command, timeout)
+
+    def wait_until_fails(self, command: str, timeout: int = 900) -> str:
+        return self._repeat_until(False, command, timeout)
+
+    def sleep(self, secs: float) -> None:
+        self.succeed(f"sleep {secs}")

@@ -1,0 +1,87 @@
+"""The `Machine` methods that need a QEMU of the node's own. Other back ends refuse them."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from pinlab.driver import terminal
+from pinlab.driver.errors import RequestedAssertionFailed
+from pinlab.driver.keys import key_name
+from pinlab.driver.machine_base import MachineBase
+from pinlab.errors import LabError
+
+
+class QemuMethods(MachineBase):
+    def send_monitor_command(self, command: str) -> str:
+        guest = self._guest.as_vm("QEMU's monitor")
+        self._waiter.poll()
+        return guest.monitor(command)
+
+    def wait_for_qmp_event(
+        self, event_filter: Callable[[dict[str, Any]], bool], timeout: int = 600
+    ) -> dict[str, Any]:
+        guest = self._guest.as_vm("QMP events")
+        guest.start()
+        end = time.monotonic() + timeout
+        while (event := guest.qmp.next_event(max(0, end - time.monotonic()))) is not None:
+            if event_filter(event):
+                return event
+        raise TimeoutError(f"no such QMP event came from '{self.name}' in {timeout} seconds")
+
+    def reboot(self) -> None:
+        guest = self._guest.as_vm("rebooting")
+        self.send_key("ctrl-alt-delete")
+        guest.connected = False
+
+    def switch_root(self) -> NoReturn:
+        raise LabError(
+            "switch_root needs a backdoor in the initrd; pinlab's guests have left theirs when they connect"
+        )
+
+    def forward_port(self, host_port: int = 8080, guest_port: int = 80) -> None:
+        self._guest.as_vm("forwarded ports")
+        reply = self.send_monitor_command(f"hostfwd_add tcp:127.0.0.1:{host_port}-:{guest_port}")
+        if "Could not" in reply:
+            raise RequestedAssertionFailed(f"cannot forward the host's port {host_port}; is it in use?")
+
+    def send_key(self, key: str, delay: float | None = 0.01, log: bool = True) -> None:
+        self._guest.as_vm("a keyboard")
+        if log:
+            self.log(f"sending key {key!r}")
+        self.send_monitor_command(f"sendkey {key_name(key)}")
+        time.sleep(delay or 0)
+
+    def send_chars(self, chars: str, delay: float | None = 0.01) -> None:
+        self.log(f"sending keys {chars!r}")
+        for char in chars:
+            self.send_key(char, delay, log=False)
+
+    def send_console(self, chars: str) -> None:
+        self._guest.as_vm("serial input").write_console(chars.encode())
+
+    def get_tty_text(self, tty: str | int) -> str:
+        self._guest.as_vm("virtual terminals")
+        return self.execute(f"fold -w$(stty -F /dev/tty{tty} size | cut -d ' ' -f 2) /dev/vcs{tty}")[1]
+
+    def dump_tty_contents(self, tty: str | int) -> None:
+        self.log(f"tty{tty} shows:\n{self.get_tty_text(tty)}")
+
+    def wait_until_tty_matches(self, tty: str | int, regexp: str, timeout: int = 900) -> None:
+        self._waiter.until(
+            lambda: re.search(regexp, self.get_tty_text(tty)), timeout, f"{regexp} on tty{tty}"
+        )
+
+    def shell_interact(self, address: str | None = None) -> None:
+        guest = self._guest.as_vm("an interactive shell")
+        guest.connect()
+        terminal.shell(guest, address)
+
+    def console_interact(self) -> None:
+        terminal.console(self._guest.as_vm("an interactive console"))
+
+    def _no_display(self, *_: object, **__: object) -> NoReturn:
+        raise LabError("pinlab's guests have no display, so the graphical Machine methods are not available")
+
+    screenshot = get_screen_text = get_screen_text_variants = wait_for_text = _no_display
+    wait_for_x = get_window_names = wait_for_window = _no_display

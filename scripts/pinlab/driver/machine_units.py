@@ -1,0 +1,68 @@
+"""The `Machine` methods for services."""
+
+import shlex
+
+from pinlab.driver.errors import RequestedAssertionFailed
+from pinlab.driver.machine_base import MachineBase
+
+
+class UnitMethods(MachineBase):
+    def systemctl(self, q: str, user: str | None = None) -> tuple[int, str]:
+        if user is None:
+            return self.execute(f"systemctl {q}")
+        self._guest.as_vm("a user's services")
+        inner = f"XDG_RUNTIME_DIR=/run/user/$(id -u) systemctl --user {q}"
+        return self.execute(f"su -l {shlex.quote(user)} --shell /bin/sh -c {shlex.quote(inner)}")
+
+    def start_job(self, jobname: str, user: str | None = None) -> tuple[int, str]:
+        return self.systemctl(f"start {jobname}", user)
+
+    def stop_job(self, jobname: str, user: str | None = None) -> tuple[int, str]:
+        return self.systemctl(f"stop {jobname}", user)
+
+    def _show(self, unit: str, user: str | None, options: str = "") -> dict[str, str]:
+        status, lines = self.systemctl(f"--no-pager show {shlex.quote(unit)} {options}", user)
+        if status:
+            raise RequestedAssertionFailed(
+                f"cannot show the unit '{unit}' on '{self.name}' (exit code {status})"
+            )
+        return dict(line.split("=", 1) for line in lines.splitlines() if "=" in line)
+
+    def get_unit_info(self, unit: str, user: str | None = None) -> dict[str, str]:
+        return self._show(unit, user)
+
+    def get_unit_property(self, unit: str, property: str, user: str | None = None) -> str:
+        shown = self._show(unit, user, f"--property={shlex.quote(property)}")
+        if property not in shown:
+            raise RequestedAssertionFailed(f"the unit '{unit}' on '{self.name}' has no property {property}")
+        return shown[property]
+
+    def require_unit_state(self, unit: str, require_state: str = "active") -> None:
+        if (state := self.get_unit_property(unit, "ActiveState")) != require_state:
+            raise RequestedAssertionFailed(
+                f"the unit '{unit}' on '{self.name}' is {state}, not {require_state}"
+            )
+
+    def wait_for_unit(self, unit: str, user: str | None = None, timeout: int = 900) -> None:
+        def active() -> bool:
+            state = self.get_unit_property(unit, "ActiveState", user)
+            if state == "inactive" and "No jobs" in self.systemctl("list-jobs --full 2>&1", user)[1]:
+                # Its job may have ended between the two questions.
+                if (state := self.get_unit_property(unit, "ActiveState", user)) == "inactive":
+                    raise self._unit_failure(unit, "is inactive, and there are no pending jobs")
+            if state == "failed":
+                raise self._unit_failure(unit, "reached the state 'failed'")
+            return state == "active"
+
+        self.log(f"waiting for unit {unit}")
+        self._waiter.until(active, timeout, f"the unit '{unit}' on '{self.name}'")
+
+    def _unit_failure(self, unit: str, what: str) -> RequestedAssertionFailed:
+        log = shlex.quote(f"/var/log/{unit.removesuffix('.service')}.log")
+        ending = self.execute(f"tail -c 2000 {log} 2>/dev/null")[1].rstrip()
+        return RequestedAssertionFailed(
+            f"the unit '{unit}' on '{self.name}' {what}" + (ending and f":\n{ending}")
+        )
+
+    def wait_for_job(self, jobname: str) -> None:
+        self.wait_for_unit(jobname)

@@ -1,0 +1,105 @@
+"""One pass: a script run once, with one seed, from nothing to nothing left behind."""
+
+import contextlib
+import signal
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pinlab.backends.base import Backend, Counts
+from pinlab.backends.plan import Plan
+from pinlab.driver.errors import RequestedAssertionFailed, WatchdogExpired
+from pinlab.driver.lab import Findings, Lab
+from pinlab.driver.logger import Logger
+from pinlab.driver.script import Driver, describe_failure
+
+_CONSOLE_LINES = 12
+
+
+@dataclass
+class Pass:
+    seed: int
+    findings: Findings = field(default_factory=Findings)
+    counts: Counts | None = None
+    provenance: dict[str, str] = field(default_factory=dict)
+    error: str | None = None
+
+
+def backend_class(name: str) -> type[Backend]:
+    if name == "exact":
+        from pinlab.backends.exact.backend import Exact
+
+        return Exact
+    if name == "native":
+        from pinlab.backends.native import Native
+
+        return Native
+    from pinlab.backends.vm.backend import Vm
+
+    return Vm
+
+
+@contextlib.contextmanager
+def _watchdog(seconds: int) -> Iterator[None]:
+    def expire(*_: object) -> None:
+        raise WatchdogExpired(f"the scenario's timeout of {seconds} s ran out on the host's clock")
+
+    previous = signal.signal(signal.SIGALRM, expire)
+    signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def _last_words(backend: Backend) -> str:
+    parts = []
+    for name, console in backend.consoles().items():
+        lines = [line[:300] for line in console.text().splitlines() if line.strip()]
+        # A panic's first line is its cause, and a long backtrace follows it.
+        causes = [
+            line for line in lines[:-_CONSOLE_LINES] if "Kernel panic" in line or "Out of memory" in line
+        ]
+        if lines:
+            parts += [
+                f"Console of {name}, last lines:",
+                *(f"  {line}" for line in causes[-2:] + lines[-_CONSOLE_LINES:]),
+            ]
+    return "\n".join(parts)
+
+
+def run_pass(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Path) -> Pass:
+    """Artefacts go to `out`. A failure is part of the result; only an interrupt is raised."""
+    result, backend = Pass(seed), None
+    declared = plan.scenario.settings
+    settings = declared.get("quick", {}) | (declared.get("full", {}) if size == "full" else {}) | settings
+    prefix = f"{plan.tracer}-pass." if plan.tracer else ""
+    out.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as cleanup:
+        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="cell-")))
+        log = cleanup.enter_context((out / f"{prefix}driver.log").open("w", errors="replace"))
+        try:
+            with _watchdog(plan.scenario.timeout), contextlib.redirect_stdout(log):
+                backend = backend_class(plan.backend)(plan, seed, scratch, cleanup)
+                result.provenance = backend.provenance
+                lab = Lab(backend, size, settings, out, result.findings)
+                Driver(backend, lab, Logger(log), out).test_script()
+                if lab.counting:
+                    result.counts = backend.counts()
+                    if result.counts.unbalanced:
+                        raise RequestedAssertionFailed("; ".join(result.counts.unbalanced))
+                    if not result.counts.instructions:
+                        raise RequestedAssertionFailed(
+                            "no region was measured; use lab.region or lab.measure"
+                        )
+        except (Exception, SystemExit, WatchdogExpired) as error:
+            failure = describe_failure(error, plan.directory, plan.name)
+            result.error = "\n".join(filter(None, [failure, backend and _last_words(backend)]))
+            print(f"failed: {failure}", file=log)
+        for name, console in backend.consoles().items() if backend else ():
+            console.save(out / f"{prefix}{name}.console.log")
+    return result

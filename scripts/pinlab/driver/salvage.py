@@ -1,0 +1,29 @@
+"""Carries a failed cell's artefacts out of Nix, which keeps nothing of a failed build but its log."""
+
+import base64
+import io
+import tarfile
+from pathlib import Path
+
+from pinlab.driver import transfer
+
+_MARK = "pinlab-artefacts: "
+_LINE = 4000
+_LARGEST_FILE = 64 << 20
+
+
+def print_folder(folder: Path) -> None:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        tar.add(folder, ".", filter=lambda member: member if member.size <= _LARGEST_FILE else None)
+    text = base64.b64encode(packed.getvalue()).decode()
+    for start in range(0, len(text), _LINE):
+        print(_MARK + text[start : start + _LINE], flush=True)
+
+
+def restore(log: Path, folder: Path) -> bool:
+    """False if the log holds no artefacts, as when a build failed before the cell could start."""
+    lines = log.read_text(errors="replace").splitlines()
+    if text := "".join(line.removeprefix(_MARK) for line in lines if line.startswith(_MARK)):
+        transfer.unpack(base64.b64decode(text), folder)
+    return bool(text)

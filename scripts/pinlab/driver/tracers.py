@@ -1,0 +1,148 @@
+"""perf and bpftrace around a part of a script. They use the `Machine` interface alone."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from shlex import quote
+from typing import Any
+
+from pinlab.driver.errors import RequestedAssertionFailed
+from pinlab.driver.machine import Machine
+from pinlab.results.model import Trace
+
+FOLDER = "traces"
+_IN_GUEST = "/tmp/pinlab-traces"
+# Where nodes share a kernel, each is a cgroup.
+_CGROUP = "$(cat /etc/pinlab/cgroup 2>/dev/null || true)"
+_ATTACHED = "__BPFTRACE_NOTIFY_PROBES_ATTACHED"
+_FRAME = re.compile(r"\s+([0-9a-f]+) (.*) \((.*)\)")
+
+
+class _Background:
+    """A tracer's process, whose files in the guest all start with `stem`."""
+
+    def __init__(self, machine: Machine, tool: str, stem: str, command: str) -> None:
+        self._machine, self._tool, self._stem = machine, tool, stem
+        machine.succeed(
+            f"({command} & echo $! >{stem}.pid; status=0; wait $! || status=$?; echo $status >{stem}.status) "
+            f"</dev/null >{stem}.log 2>&1 &"
+        )
+
+    def _wait(self, condition: str) -> str:
+        ended = f"test -s {self._stem}.status"
+        return self._machine.succeed(
+            f"until {ended} || {condition}; do sleep 0.2; done; cat {self._stem}.status 2>/dev/null || true"
+        ).strip()
+
+    def log(self) -> str:
+        return self._machine.succeed(f"cat {self._stem}.log")
+
+    def wait_for_log(self, text: str) -> None:
+        if self._wait(f"grep -qs {quote(text)} {self._stem}.log"):
+            raise RequestedAssertionFailed(
+                f"{self._tool} did not attach on '{self._machine.name}':\n{self.log()}"
+            )
+
+    def stop(self) -> None:
+        self._machine.execute(f"kill -INT $(cat {self._stem}.pid)")
+        if (status := self._wait("false")) not in ("0", "130"):
+            raise RequestedAssertionFailed(
+                f"{self._tool} ended with {status} on '{self._machine.name}':\n{self.log()}"
+            )
+
+
+def fold(script_output: str) -> tuple[Counter[str], int]:
+    """Stacks and lost samples, from `perf script -F comm,ip,sym,dso --show-lost-events`."""
+    stacks: Counter[str] = Counter()
+    lost = sum(int(count) for count in re.findall(r"PERF_RECORD_LOST lost (\d+)", script_output))
+    for sample in re.sub(r".*PERF_RECORD_LOST.*\n", "", script_output).split("\n\n"):
+        process, *lines = sample.strip("\n").split("\n")
+        frames = []
+        for match in filter(None, map(_FRAME.fullmatch, lines)):
+            address, function, file = match.groups()
+            # Where unwinding fails, perf ends the stack with an address of all ones.
+            if address != "f" * 16:
+                name = f"[{file.rpartition('/')[2].strip('[]')}]" if function == "[unknown]" else function
+                frames.append(name.partition("@")[0] + ("_[k]" if int(address, 16) >> 63 else ""))
+        if frames and process.strip() != "perf":
+            stacks[";".join(part.replace(";", ":") for part in [process.strip(), *reversed(frames)])] += 1
+    return stacks, lost
+
+
+@contextmanager
+def perf(machine: Machine, name: str, frequency: int, found: list[Trace]) -> Iterator[None]:
+    label = f"{machine.name}.{name}"
+    stem = f"{_IN_GUEST}/{label}"
+    machine.succeed(
+        f"mkdir -p {_IN_GUEST}; mkfifo {stem}.control",
+        # The kernel would take slow emulation for overload, and sample less.
+        "sysctl -qw kernel.perf_cpu_time_max_percent=1 kernel.perf_event_max_sample_rate=100000 "
+        "kernel.perf_cpu_time_max_percent=0",
+    )
+    cgroup = machine.succeed(f"echo {_CGROUP}").strip()
+    # Debian's libraries have no frame pointers, so user stacks are copied and unwound by DWARF.
+    tracer = _Background(
+        machine,
+        "perf",
+        stem,
+        f"perf record -a -e cpu-clock {cgroup and f'-G {cgroup}'} -F {frequency} --call-graph dwarf,16384 -m 64M "
+        f"--no-buildid --no-buildid-cache --no-bpf-event --delay -1 --control fifo:{stem}.control -o {stem}.perf.data",
+    )
+    tracer.wait_for_log("Events disabled")
+    machine.succeed(f"echo enable >{stem}.control")
+    tracer.wait_for_log("Events enabled")
+    yield
+    machine.succeed(f"echo disable >{stem}.control")
+    tracer.stop()
+    stacks, lost = fold(
+        machine.succeed(
+            f"DEBUGINFOD_URLS= perf script -i {stem}.perf.data -F comm,ip,sym,dso --no-inline --show-lost-events"
+        )
+    )
+    if not stacks:
+        raise RequestedAssertionFailed(
+            f"perf took no sample on '{machine.name}'; raise its frequency or the work"
+        )
+    machine.copy_from_vm(f"{stem}.perf.data", FOLDER)
+    machine.succeed(f"rm {stem}.*")
+    path = f"{FOLDER}/{label}.folded"
+    (machine.out_dir / path).write_text(
+        "".join(f"{stack} {count}\n" for stack, count in sorted(stacks.items()))
+    )
+    found.append(Trace(tool="perf", node=machine.name, name=name, path=path, lost_events=lost))
+
+
+@contextmanager
+def bpftrace(
+    machine: Machine, program: Path, name: str, arguments: list[str], found: list[Trace]
+) -> Iterator[None]:
+    label = f"{machine.name}.{name}"
+    stem = f"{_IN_GUEST}/{label}"
+    machine.copy_from_host(str(program), f"{stem}.bt")
+    cgroup = machine.succeed(
+        f'name={_CGROUP}; if [ -n "$name" ]; then stat -c %i "/sys/fs/cgroup/$name"; else echo 0; fi'
+    ).strip()
+    tracer = _Background(
+        machine,
+        "bpftrace",
+        stem,
+        f"{_ATTACHED}=1 bpftrace -B line -f json -o {stem}.bpftrace.json {stem}.bt {cgroup} "
+        + " ".join(map(quote, arguments)),
+    )
+    tracer.wait_for_log(_ATTACHED)
+    yield
+    tracer.stop()
+    machine.copy_from_vm(f"{stem}.bpftrace.json", FOLDER)
+    machine.succeed(f"rm {stem}.*")
+    path = f"{FOLDER}/{label}.bpftrace.json"
+    lost = sum(
+        one["data"]["events"] for one in read_messages(machine.out_dir / path) if one["type"] == "lost_events"
+    )
+    found.append(Trace(tool="bpftrace", node=machine.name, name=name, path=path, lost_events=lost))
+
+
+def read_messages(file: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in file.read_text(errors="replace").splitlines() if line.strip()]

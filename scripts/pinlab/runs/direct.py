@@ -1,0 +1,69 @@
+"""Runs passes outside Nix, several at a time."""
+
+import multiprocessing
+import signal
+from collections.abc import Iterator, Sequence
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+
+from pinlab.backends import processes
+from pinlab.driver.cell import CellRun
+from pinlab.driver.passes import Pass
+
+_CLEAN_UP_SECONDS = 10
+
+
+def _work(run: CellRun, seed: int, first: bool, result: Connection) -> None:
+    processes.die_with_parent()
+    # The parent passes Ctrl-C on as SIGTERM, once, so that clean-up is not interrupted.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        result.send(run.attempt(seed, first))
+    except KeyboardInterrupt:
+        return
+
+
+def run_all(runs: Sequence[tuple[CellRun, list[int]]], width: int) -> Iterator[CellRun]:
+    """Yields each run once it has all its passes, or a failed one."""
+    waiting = [(run, seed, index == 0) for run, seeds in runs for index, seed in enumerate(seeds)]
+    if len(waiting) == 1:
+        run, seed, _ = waiting[0]
+        run.run(seed)
+        yield run
+        return
+    context = multiprocessing.get_context("fork")
+    active: dict[Connection, tuple[BaseProcess, CellRun, int]] = {}
+    try:
+        while waiting or active:
+            while waiting and len(active) < width:
+                run, seed, first = waiting.pop(0)
+                receiver, sender = context.Pipe(duplex=False)
+                worker = context.Process(target=_work, args=(run, seed, first, sender))
+                worker.start()
+                sender.close()
+                active[receiver] = worker, run, seed
+            for ready in wait(list(active)):
+                assert isinstance(ready, Connection)
+                process, run, seed = active.pop(ready)
+                try:
+                    run.passes.append(ready.recv())
+                except EOFError:
+                    process.join()
+                    run.passes.append(
+                        Pass(seed, error=f"the driver {processes.describe_exit(process.exitcode or 0)}")
+                    )
+                process.join()
+                ready.close()
+                if run.error:
+                    waiting = [entry for entry in waiting if entry[0] is not run]
+                if not any(entry[0] is run for entry in waiting) and not any(
+                    entry[1] is run for entry in active.values()
+                ):
+                    run.passes.sort(key=lambda one: one.seed)
+                    yield run
+    finally:
+        for process, _, _ in active.values():
+            process.terminate()
+        for process, _, _ in active.values():
+            process.join(_CLEAN_UP_SECONDS)
+            process.kill()

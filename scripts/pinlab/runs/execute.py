@@ -1,0 +1,97 @@
+"""Builds what jobs need, and runs each in the way that suits its back end."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from pinlab.backends.plan import Plan
+from pinlab.driver import salvage
+from pinlab.driver.cell import CellRun
+from pinlab.errors import InputError
+from pinlab.host import doctor
+from pinlab.host.nix import BuildFailure
+from pinlab.host.progress import Progress, counted
+from pinlab.results.model import Cell
+from pinlab.runs import direct, repeats
+from pinlab.runs.folder import ResultFolder
+from pinlab.runs.jobs import Job, Manner
+from pinlab.runs.scratch import scratch_in_cache
+from pinlab.runs.workspace import Workspace
+
+
+def check_host(manner: Manner) -> None:
+    doctor.require_usable_host()
+    if manner.accelerator == "kvm" and not os.access("/dev/kvm", os.R_OK | os.W_OK):
+        finding = doctor.kvm()
+        raise InputError(f"{finding.found}; {finding.mend}, or leave the option out")
+
+
+class _Execution:
+    def __init__(self, workspace: Workspace, manner: Manner, folder: ResultFolder, total: int) -> None:
+        self._workspace, self._manner, self._folder = workspace, manner, folder
+        self._progress, self._total, self._ended = Progress(), total, 0
+
+    def _report(self, job: Job, cell: Cell) -> None:
+        self._ended += 1
+        self._progress.say(f"[{self._ended}/{self._total}] {cell.status}: {job}")
+
+    def take_from_nix(self, job: Job, output: Path | BuildFailure) -> None:
+        folder = self._folder
+        if isinstance(output, Path):
+            folder.copy_in(job, output)
+        elif not (output.log and salvage.restore(output.log, folder.place(job))):
+            return self._report(job, folder.fail(job, str(output)))
+        return self._report(job, folder.collect(job))
+
+    def run_directly(self, planned: dict[Job, Path]) -> None:
+        jobs = {}
+        for job, file in planned.items():
+            plan = replace(
+                Plan.load(file, self._workspace.nix.real_path), accelerator=self._manner.accelerator
+            )
+            jobs[CellRun(plan, job.size, job.settings, self._folder.place(job))] = job
+
+        def finish(run: CellRun) -> None:
+            run.finish()
+            self._report(jobs[run], self._folder.collect(jobs[run]))
+            self._folder.save()
+
+        # Counts do not mind company. Times do, so those cells have the host to themselves.
+        for backend, width in (("exact", len(os.sched_getaffinity(0))), ("vm", 1)):
+            for run in direct.run_all(
+                [(run, job.seeds) for run, job in jobs.items() if job.backend == backend], width
+            ):
+                finish(run)
+        if native := [run for run, job in jobs.items() if job.backend == "native"]:
+            seeds = jobs[native[0]].seeds
+            with self._progress:
+                repeats.repeat(native, seeds[0], len(seeds), self._manner.budget, self._progress)
+            for run in native:
+                finish(run)
+
+
+def execute(workspace: Workspace, jobs: list[Job], manner: Manner, folder: ResultFolder) -> None:
+    """Only `exact` repeats bit for bit, so only its results come from Nix's cache."""
+    cached = {job for job in jobs if job.backend == "exact" and not manner.fresh}
+    traced = sum(job.tracer is not None for job in jobs)
+    Progress().say(
+        f"Running {counted(len(jobs) - traced, 'cell')}"
+        + (f" and {traced} tracing pass{'es' * (traced > 1)}" if traced else "")
+        + (
+            f"; guests of the vm back end use {manner.accelerator.upper()}"
+            if any(j.backend == "vm" for j in jobs)
+            else ""
+        )
+    )
+    outputs = workspace.build([job.derivation() if job in cached else job.plan() for job in jobs])
+    execution, planned = _Execution(workspace, manner, folder, len(jobs)), {}
+    try:
+        for job, output in zip(jobs, outputs, strict=True):
+            if job in cached or isinstance(output, BuildFailure):
+                execution.take_from_nix(job, output)
+            else:
+                planned[job] = output
+        with scratch_in_cache():
+            execution.run_directly(planned)
+    finally:
+        folder.save()

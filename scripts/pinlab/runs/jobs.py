@@ -1,0 +1,47 @@
+"""What a run is asked to do."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pinlab.declarations.scenarios import Scenario
+from pinlab.runs.workspace import Want
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A cell's measured passes, or one of its tracing passes."""
+
+    name: str
+    scenario: Scenario
+    backend: str
+    axes: dict[str, str]
+    size: str
+    seeds: list[int]
+    tracer: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    copies: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def cell(self) -> str:
+        return " ".join([self.name, *(f"{axis}={value}" for axis, value in self.axes.items())])
+
+    def __str__(self) -> str:
+        return f"{self.cell} on {self.backend}" + (f", under {self.tracer}" if self.tracer else "")
+
+    def plan(self) -> Want:
+        keys = ("backend", "axes", "tracer", "copies")
+        return {"kind": "plan", "of": {"scenario": self.name} | {key: getattr(self, key) for key in keys}}
+
+    def derivation(self) -> Want:
+        options = {"size": self.size, "seeds": self.seeds, "settings": self.settings, "salvage": True}
+        return {"kind": "run", "of": self.plan()["of"] | options}
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How to run, as opposed to what."""
+
+    fresh: bool = False
+    accelerator: str = "tcg"
+    budget: float = 10
+    """Seconds of repeats that each `native` cell may take."""

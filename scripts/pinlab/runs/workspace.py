@@ -1,0 +1,107 @@
+"""A lab's declarations plus what the command line adds, and the way to have Nix build from them."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pinlab import paths
+from pinlab.declarations.catalogue import Catalogue
+from pinlab.errors import InputError
+from pinlab.host.files import short_key, write_atomically
+from pinlab.host.nix import BuildFailure, Nix
+from pinlab.pins.lock import Lock
+
+_READ_BY_NIX = ("profiles", "modules", "tests/scenarios", "scripts/pinlab")
+
+type Want = dict[str, Any]
+"""`kind` and `of`, as modules/nix/request.nix takes them."""
+
+
+def roots() -> tuple[Path, ...]:
+    """pinlab's own folder, and then the labs in $PINLAB_PATH."""
+    others = [Path(part).resolve() for part in os.environ.get("PINLAB_PATH", "").split(os.pathsep) if part]
+    for folder in others:
+        if not folder.is_dir():
+            raise InputError(f"PINLAB_PATH names {folder}, which is no folder")
+    return paths.ROOT, *others
+
+
+def _stamps(path: str) -> Iterable[str]:
+    """Changes whenever anything under `path` does. Nobody can set a file's change time."""
+    try:
+        status = os.lstat(path)
+    except FileNotFoundError:
+        return
+    if os.path.isdir(path) and not os.path.islink(path):
+        for name in sorted(os.listdir(path)):
+            if name != "__pycache__":
+                yield from _stamps(os.path.join(path, name))
+    else:
+        yield f"{path} {status.st_size} {status.st_ctime_ns} {status.st_ino}"
+
+
+@dataclass
+class Workspace:
+    catalogue: Catalogue = field(default_factory=lambda: Catalogue(roots()))
+    variants: dict[str, Any] = field(default_factory=dict)
+    changes: dict[str, Any] = field(default_factory=dict)
+    """By variant: a row to inherit from it and take its place."""
+    scenarios: dict[str, Any] = field(default_factory=dict)
+    sets: dict[str, Any] = field(default_factory=dict)
+    pins: list[Lock] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+    """The user's files that any of the above names."""
+
+    @cached_property
+    def nix(self) -> Nix:
+        return Nix.find()
+
+    def _arguments(self) -> dict[str, Any]:
+        named = ("variants", "changes", "scenarios", "sets", "pins")
+        return {"roots": [str(root) for root in self.catalogue.roots[1:]]} | {
+            n: getattr(self, n) for n in named
+        }
+
+    def _fingerprint(self) -> str:
+        folders = [root / folder for root in self.catalogue.roots for folder in _READ_BY_NIX]
+        stamps = "\n".join(stamp for path in [*folders, *self.files] for stamp in _stamps(str(path)))
+        text = f"{self.nix.real_path(self.nix.store_dir)}\n{json.dumps(self._arguments())}\n{stamps}"
+        return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
+
+    def build(self, wants: Sequence[Want]) -> list[Path | BuildFailure]:
+        """Each output's place on this file system. While no input has changed, Nix is not even started."""
+        folder, fingerprint = paths.cache() / "answers", self._fingerprint()
+        notes = [folder / short_key(fingerprint, json.dumps(want)) for want in wants]
+        answers: dict[Path, Path | BuildFailure] = {
+            note: output
+            for note in notes
+            if note.exists() and (output := self.nix.real_path(note.read_text())).exists()
+        }
+        if missing := {note: want for note, want in zip(notes, wants, strict=True) if note not in answers}:
+            request = folder / f"request-{os.getpid()}.json"
+            write_atomically(
+                request,
+                json.dumps(
+                    {"lab": self._arguments(), "wants": [*missing.values()]}, ensure_ascii=False
+                ).encode(),
+            )
+            try:
+                derivations = self.nix.instantiate(
+                    paths.ROOT / "modules/nix/request.nix", {"request": str(request)}
+                )
+            finally:
+                request.unlink()
+            # An edit during the evaluation may or may not have been seen, so then nothing is noted.
+            settled = fingerprint == self._fingerprint()
+            built = self.nix.realise(derivations, keep_going=True, extra_pins=self.pins)
+            for note, derivation in zip(missing, derivations, strict=True):
+                output = built[derivation]
+                answers[note] = output if isinstance(output, BuildFailure) else self.nix.real_path(output)
+                if settled and isinstance(output, str):
+                    write_atomically(note, output.encode())
+        return [answers[note] for note in notes]

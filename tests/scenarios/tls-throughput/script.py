@@ -1,0 +1,35 @@
+"""The client sends a checked payload to the server over one TLS 1.3 connection."""
+
+import json
+
+PORT = 4433
+size = lab.settings["bytes_on_real_clock" if lab.clock == "real" else "bytes"]
+options = (
+    f"--host server --port {PORT} --cipher {lab.axes['cipher']} --record {lab.axes['record']} --bytes {size} "
+    f"--pki /usr/local/share/pinlab/pki/p256 --expect-library {lab.prefix(lab.axes['tls'])}/lib/"
+)
+damage = f"--corrupt-at {lab.settings['corrupt_at']}" if lab.settings["corrupt_at"] >= 0 else ""
+
+start_all()
+server.succeed(f"tls-stream server {options} >/tmp/report.json &")
+client.wait_for_open_port(PORT, "server")
+
+with (
+    lab.perf(client, "transfer"),
+    lab.perf(server, "transfer"),
+    lab.bpftrace(client, "syscalls.bt"),
+):
+    sent = json.loads(client.succeed(f"tls-stream client {options} {damage}"))
+
+received = json.loads(server.wait_until_succeeds("grep . /tmp/report.json", 30))
+assert sent["bytes"] == received["bytes"] == size, (sent, received)
+assert sent["protocol"] == received["protocol"], (sent, received)
+
+if lab.counting:
+    lab.record("instructions_per_byte", lab.instructions(region="transfer") / size, "instructions/B")
+    for node in ("client", "server"):
+        own = lab.instructions(region="transfer", node=node, space="user")
+        lab.record(f"{node}.user_instructions_per_byte", own / size, "instructions/B")
+else:
+    lab.record("throughput", size / 1e6 / (sent["transfer_ns"] / 1e9), "MB/s", better="higher")
+    lab.record("handshake", sent["handshake_ns"], "ns")
