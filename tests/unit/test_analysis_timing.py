@@ -32,18 +32,29 @@ def test_at_most_one_self_comparison_in_twenty_raises_an_alarm(repeats: int) -> 
 
 
 @pytest.mark.parametrize(("repeats", "factor"), [(5, 1.3), (20, 1.15), (200, 1.15)])
-def test_a_real_slowdown_is_found(repeats: int, factor: float) -> None:
+def test_a_real_slowdown_is_found_four_times_in_five(repeats: int, factor: float) -> None:
     source = random.Random(repeats)
     trials = [
         judged((made.timings(source, repeats), made.timings(source, repeats, factor))) for _ in range(40)
     ]
-    assert sum(changes[0].verdict == "worse" for changes in trials) >= 36
+    assert sum(changes[0].verdict == "worse" for changes in trials) >= 32
 
 
 def test_a_wild_host_is_too_noisy_to_tell() -> None:
     wild = (made.metric(values, "real") for values in ([90, 150, 100, 180, 120], [170, 95, 140, 200, 110]))
     (change,) = judged((next(wild), next(wild)))
     assert (change.verdict, change.doubt) == ("same", "too noisy to tell")
+
+
+@pytest.mark.parametrize(("yardstick", "doubt"), [(100, None), (140, "too noisy to tell")])
+def test_a_slower_host_is_not_taken_for_a_slower_program(yardstick: int, doubt: str | None) -> None:
+    base, new = (
+        made.cell({"m": made.metric([level + n for n in range(9)], "real")}, yardstick=[speed] * 9)
+        for level, speed in ((1000, 100), (1400, yardstick))
+    )
+    change = verdict.measure(base, new, "m")
+    verdict.settle_timings([change])
+    assert (change.changed, change.doubt) == (doubt is None, doubt)
 
 
 def test_higher_can_be_better() -> None:

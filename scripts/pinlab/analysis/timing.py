@@ -2,6 +2,7 @@
 
 import math
 import random
+import time
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -30,8 +31,15 @@ class Shift(NamedTuple):
     interval: tuple[float, float]
     """The 95% bootstrap interval of `delta`."""
     p_value: float
-    drift: float
-    """How far the median moved between the halves of one run, as a fraction; the larger of both sides."""
+    unrest: float
+    """How far one run's repeats scatter or drift, as a fraction; the larger of both sides."""
+
+
+def yardstick() -> float:
+    """Nanoseconds for a few milliseconds of fixed work, which tell a slower host from a slower program."""
+    start = time.perf_counter_ns()
+    sorted(str(number * 7919 % 10007) for number in range(15_000))
+    return time.perf_counter_ns() - start
 
 
 def summarise(samples: Sequence[float]) -> Summary:
@@ -56,7 +64,7 @@ def shift(base: Sequence[float], new: Sequence[float]) -> Shift:
     before, after = _batch_medians(_without_strays(base)), _batch_medians(_without_strays(new))
     low, high = _bootstrap(before, after)
     interval = (min(low, delta), max(high, delta))
-    return Shift(delta, interval, _trimmed_t_test(before, after), max(_drift(base), _drift(new)))
+    return Shift(delta, interval, _trimmed_t_test(before, after), max(_unrest(base), _unrest(new)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -136,9 +144,11 @@ def _trimmed_t_test(base: list[float], new: list[float]) -> float:
     return student.p_value(distance / math.sqrt(variance), degrees)
 
 
-def _drift(samples: Sequence[float]) -> float:
-    half = len(samples) // 2
-    if half < 3:  # One outlier would move the median of fewer.
-        return 0.0
-    drift = abs(fraction(median(samples[half:]) - median(samples[:half]), median(samples)))
-    return drift if math.isfinite(drift) else 0.0
+def _unrest(samples: Sequence[float]) -> float:
+    """A host that moves this much within a run can move as much between two."""
+    ordered = sorted(_without_strays(samples))
+    tenth, half = len(ordered) // 10, len(samples) // 2
+    scatter = ordered[-1 - tenth] - ordered[tenth]
+    drift = abs(median(samples[half:]) - median(samples[:half])) if half > 2 else 0
+    middle = median(samples)
+    return fraction(max(scatter, drift), middle) if middle else 0.0

@@ -18,7 +18,7 @@ NOISE_PERCENT = 5.0
 INTERLEAVED_NOISE_PERCENT = 2.0
 """The `native` cells of one run take turns, so the host's drift hits them alike."""
 _TIMING_LEVEL = 0.05
-_TOO_NOISY_PERCENT = 5.0
+_TOO_NOISY_PERCENT = 10.0  # An interval that reaches this far cannot vouch for `same`.
 _COUNT_LEVEL = 1e-4  # Small, since every cell has dozens of metrics.
 _SURE_SEPARATION = 12
 _USUAL_SPREAD_PERCENT = 0.3  # What one seed is held against, for want of its own spread.
@@ -67,7 +67,7 @@ def measure(base: Cell, new: Cell, name: str, noise_percent: float = NOISE_PERCE
     """A count's verdict is final. A timing's waits for `settle_timings`, which must see them all."""
     before, after = base.metrics[name], new.metrics[name]
     if before.clock not in EXACT_CLOCKS:
-        return _timing_change(before, after, noise_percent)
+        return _timing_change(before, after, max(noise_percent, _host_change_percent(base, new)))
     per_seed = (len(before.samples), len(after.samples)) == (len(base.seeds), len(new.seeds))
     return _count_change(before, after, counts.pair_seeds(base.seeds, new.seeds) if per_seed else None)
 
@@ -82,8 +82,16 @@ def settle_timings(changes: Iterable[MetricChange]) -> None:
         (low, high), noise = change.interval_percent, change.noise_percent
         change.p_value = p_value
         change.changed = p_value < _TIMING_LEVEL and (low > noise or high < -noise)
-        if not change.changed and max(-low, high) > noise + _TOO_NOISY_PERCENT:
+        if not change.changed and max(-low, high) > _TOO_NOISY_PERCENT:
             change.doubt = "too noisy to tell"
+
+
+def _host_change_percent(base: Cell, new: Cell) -> float:
+    """How much of a change the host's own speed may explain. A program can feel it more than the yardstick."""
+    if not base.yardstick or not new.yardstick:
+        return 0.0
+    slow, fast = sorted((median(base.yardstick), median(new.yardstick)), reverse=True)
+    return 2 * 100 * (slow / fast - 1) if fast > 0 else 0.0
 
 
 def _between(metric: Metric, base: Sequence[float], new: Sequence[float], delta: float) -> MetricChange:
@@ -114,7 +122,7 @@ def _timing_change(before: Metric, after: Metric, noise_percent: float) -> Metri
     shift = timing.shift(base, new)
     low, high = (100 * timing.fraction(edge, change.base) for edge in shift.interval)
     change.interval_percent, change.p_value = (low, high), shift.p_value
-    change.noise_percent = max(noise_percent, 100 * shift.drift)
+    change.noise_percent = max(noise_percent, 100 * shift.unrest)
     return change
 
 

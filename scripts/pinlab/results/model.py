@@ -54,6 +54,8 @@ class Cell(Record):
     seeds: list[int] = []
     error: str | None = None
     warnings: list[str] = []
+    yardstick: list[float] = []
+    """On `native`, `timing.yardstick()` before each repeat: how fast the host itself was."""
     series: dict[str, Series] = {}
     traces: list[Trace] = []
     profile: str | None = None

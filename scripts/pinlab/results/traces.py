@@ -37,7 +37,7 @@ def folded_stacks(path: Path) -> Stacks:
     stacks: Stacks = Counter()
     for number, line in _lines(path):
         stack, _, count = line.rpartition(" ")
-        if not stack or not count.isdecimal():
+        if not stack or not count.isdecimal() or len(count) > 18:
             raise ValueError(f"line {number} is not 'FRAME;FRAME COUNT'")
         stacks[tuple(stack.split(";"))] += int(count)
     return stacks
