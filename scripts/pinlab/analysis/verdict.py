@@ -87,7 +87,7 @@ def settle_timings(changes: Iterable[MetricChange]) -> None:
 
 
 def _host_change_percent(base: Cell, new: Cell) -> float:
-    """How much of a change the host's own speed may explain. A program can feel it more than the yardstick."""
+    """What change the host's own speed may explain. A program can feel it more than the yardstick does."""
     if not base.yardstick or not new.yardstick:
         return 0.0
     slow, fast = sorted((median(base.yardstick), median(new.yardstick)), reverse=True)
