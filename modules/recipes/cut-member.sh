@@ -1,4 +1,4 @@
-# shellcheck shell=busybox disable=SC2154
+# shellcheck shell=bash disable=SC2154
 # Copies data.tar.xz out of $deb with shell built-ins alone: no tool exists before this one is unpacked.
 # Nix checks the result against the pinned hash.
 export LC_ALL=C

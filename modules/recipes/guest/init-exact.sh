@@ -7,6 +7,9 @@ mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs dev /dev
 mount -t cgroup2 cgroup /sys/fs/cgroup
+# Any change of controllers makes the kernel give cgroups the perf_event one, which `perf -G` needs.
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+echo -pids >/sys/fs/cgroup/cgroup.subtree_control
 # Unseeded, the first getrandom() spins for a billion instructions.
 pinlab-prepare seed 0
 for module in /boot-modules/*.ko; do

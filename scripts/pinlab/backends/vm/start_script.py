@@ -68,6 +68,7 @@ def write(plan: Plan, node: str, folder: Path) -> Path:
 
     busybox = shlex.quote(str(plan.tools["busybox"]))
     mke2fs = shlex.join(processes.from_tree(plan.tools["runner"], "/usr/sbin/mke2fs"))
+    defaults = shlex.quote(f"{plan.tools['runner']}/etc/mke2fs.conf")
     share = "local,security_model=none,multidevs=remap,mount_tag"
     cards = [
         f'-netdev "vde,id=vlan{card.vlan},sock=$QEMU_VDE_SOCKET_{card.vlan}" '
@@ -77,11 +78,11 @@ def write(plan: Plan, node: str, folder: Path) -> Path:
     script = folder / f"run-{node}-vm"
     script.write_text(f"""#!/bin/sh
 set -e
-cd "${{TMPDIR:?names the folder for this machine\\'s state}}"
+cd "${{TMPDIR:?must name a folder for the state of this machine}}"
 {busybox} mkdir -p xchg
 {busybox} ln -sfn "${{SHARED_DIR:-xchg}}" shared
 if [ ! -e disk.img ]; then
-  MKE2FS_CONFIG=/dev/null {mke2fs} -q -b 4096 -I 256 -J size=16 -O has_journal,extent,flex_bg,uninit_bg \\
+  MKE2FS_CONFIG={defaults} {mke2fs} -q -t ext4 -J size=16 \\
     -E lazy_itable_init=1,lazy_journal_init=1 disk.img {_DISK} >/dev/null
 fi
 exec {shlex.join(_machine(plan, node, files))} \\
