@@ -16,7 +16,7 @@ let
           && match "pinlab(/(__init__.py|errors.py|${concatStringsSep "|" parts}))?" relative != null;
     };
   driverSource = pythonSource "pinlab-driver" [
-    "(declarations|driver|backends)(/.*)?"
+    "(backends|dbus|declarations|driver)(/.*)?"
     "results(/(__init__|model|profile|presentation).py)?"
   ];
   snapshotSource = pythonSource "pinlab-snapshot" [
@@ -53,7 +53,7 @@ rec {
 
   plan = { scenario, backend, axes ? { }, tracer ? null, copies ? { }, ... }@cell:
     let
-      declared = find "scenario" declarations.scenarios scenario;
+      declared = cell.declared or (find "scenario" declarations.scenarios scenario);
       declaration = removeAttrs declared [ "directory" ] // matrix.substitute axes {
         nodes = mapAttrs (_: onMachine) declared.nodes;
         links = declared.links or { };
@@ -102,4 +102,13 @@ rec {
     "pinlab.backends.vm.start_script"
     (plan (cell // { backend = "vm"; }))
   ];
+
+  guest = machine: startScripts {
+    scenario = "guest-${machine}";
+    declared = {
+      description = "The machine ${machine} alone";
+      directory = ../measure;
+      nodes.${machine} = { inherit machine; };
+    };
+  };
 }

@@ -18,6 +18,9 @@ let
     matrix = call ./matrix.nix;
     cells = call ./cells.nix;
     outputs = call ./outputs.nix;
+
+    # The outputs of a flake.
+    flake = builtins.mapAttrs (_: output: { x86_64-linux = output; }) lab.outputs;
   };
 in
 lab

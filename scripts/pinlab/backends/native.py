@@ -18,6 +18,11 @@ for tree; do mkdir -p layers/$number; mount --bind "$tree" layers/$number; numbe
 """
 
 
+def processor() -> int:
+    """All nodes share one, as on `exact`. The first tends to take the host's interrupts."""
+    return max(os.sched_getaffinity(0))
+
+
 class _Pipes:
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin and process.stdout and process.stderr
@@ -54,12 +59,10 @@ class Native(NamespaceBackend):
         pipe = subprocess.PIPE
         process = cleanup.enter_context(processes.spawn(agent, stdin=pipe, stdout=pipe, stderr=pipe))
         cleanup.callback(processes.end, process)
-        # One processor for all nodes, as on `exact`. The first tends to take the host's interrupts.
-        cpu = max(os.sched_getaffinity(0))
         self.agent = Agent(_Pipes(process))
         self.busybox, self.hub_folder = str(plan.tools["busybox"]), str(scratch)
         trees = [str(layer.tree) for layer in plan.distinct_layers]
-        self.shell(f"taskset -pc {cpu} 1 >/dev/null" + _MOUNT_LAYERS, self.hub_folder, *trees)
+        self.shell(f"taskset -pc {processor()} 1 >/dev/null" + _MOUNT_LAYERS, self.hub_folder, *trees)
         self.provenance = {"kernel": f"the host's {os.uname().release}"}
         self.open_hub()
 

@@ -138,9 +138,10 @@ def bpftrace(
     machine.copy_from_vm(f"{stem}.bpftrace.json", FOLDER)
     machine.succeed(f"rm {stem}.*")
     path = f"{FOLDER}/{label}.bpftrace.json"
-    lost = sum(
-        one["data"]["events"] for one in read_messages(machine.out_dir / path) if one["type"] == "lost_events"
-    )
+    messages = read_messages(machine.out_dir / path)
+    lost = sum(one["data"]["events"] for one in messages if one["type"] == "lost_events")
+    # A probe whose helper fails has recorded something else than it was meant to.
+    lost += sum(one["type"] == "helper_error" for one in messages)
     found.append(Trace(tool="bpftrace", node=machine.name, name=name, path=path, lost_events=lost))
 
 

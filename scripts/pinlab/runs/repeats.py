@@ -1,10 +1,12 @@
 """Times `native` cells: warmed up, interleaved in shuffled order, and repeated until the figures are tight."""
 
+import os
 import random
 import time
 from collections.abc import Sequence
 
-from pinlab.analysis.timing import Summary, summarise
+from pinlab.analysis.timing import Summary, summarise, yardstick
+from pinlab.backends import native
 from pinlab.driver.cell import CellRun
 from pinlab.host.progress import Progress
 
@@ -33,6 +35,16 @@ def _remarks(run: CellRun) -> list[str]:
     return remarks
 
 
+def _yardstick() -> float:
+    """On the processor that the nodes run on."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {native.processor()})
+    try:
+        return yardstick()
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
 def repeat(runs: Sequence[CellRun], first_seed: int, least: int, budget: float, progress: Progress) -> None:
     """All cells stop together, so that each has seen the same moods of the host."""
     least, order = max(least, LEAST), random.Random(first_seed)
@@ -52,6 +64,7 @@ def repeat(runs: Sequence[CellRun], first_seed: int, least: int, budget: float, 
             f"Repeat {done + 1}" + (f": the widest interval is ±{widest:.1%}" if done >= LEAST else "")
         )
         for run in order.sample(alive, len(alive)):
+            run.yardstick.append(_yardstick())
             run.run(first_seed + done)
     for run in runs:
         if not run.error:

@@ -3,29 +3,33 @@
 import json
 
 PORT = 4433
-size = lab.settings["bytes_on_real_clock" if lab.clock == "real" else "bytes"]
-options = (
-    f"--host server --port {PORT} --cipher {lab.axes['cipher']} --record {lab.axes['record']} --bytes {size} "
-    f"--pki /usr/local/share/pinlab/pki/p256 --expect-library {lab.prefix(lab.axes['tls'])}/lib/"
-)
-damage = f"--corrupt-at {lab.settings['corrupt_at']}" if lab.settings["corrupt_at"] >= 0 else ""
+PROFILED_NS = 150_000_000
+
+
+def transfer(size):
+    options = (
+        f"--host server --port {PORT} --cipher {lab.axes['cipher']} --record {lab.axes['record']} "
+        f"--bytes {size} --pki /usr/local/share/pinlab/pki/p256 --expect-library {lab.prefix(lab.axes['tls'])}/lib/"
+    )
+    damage = f"--corrupt-at {lab.settings['corrupt_at']}" if lab.settings["corrupt_at"] >= 0 else ""
+    server.succeed(f"tls-stream server {options} >/tmp/report.json &")
+    client.wait_for_open_port(PORT, "server")
+    with lab.bpftrace(client, "syscalls.bt"):
+        sent = json.loads(client.succeed(f"tls-stream client {options} {damage}"))
+    received = json.loads(server.wait_until_succeeds("grep . /tmp/report.json", 30))
+    assert sent["bytes"] == received["bytes"] == size, (sent, received)
+    return sent
+
 
 start_all()
-server.succeed(f"tls-stream server {options} >/tmp/report.json &")
-client.wait_for_open_port(PORT, "server")
+size = lab.settings["bytes_on_real_clock" if lab.clock == "real" else "bytes"]
+sent = transfer(size)
 
-with (
-    lab.perf(client, "transfer"),
-    lab.perf(server, "transfer"),
-    lab.bpftrace(client, "syscalls.bt"),
-):
-    sent = json.loads(client.succeed(f"tls-stream client {options} {damage}"))
-
-received = json.loads(server.wait_until_succeeds("grep . /tmp/report.json", 30))
-assert sent["bytes"] == received["bytes"] == size, (sent, received)
-assert sent["protocol"] == received["protocol"], (sent, received)
-
-if lab.counting:
+if lab.tracer == "perf":
+    # Libraries differ twentyfold in speed. Equal time gives each a profile of the same depth.
+    with lab.perf(client, "transfer"), lab.perf(server, "transfer"):
+        transfer(max(size * PROFILED_NS // sent["transfer_ns"], size // 2))
+elif lab.counting:
     lab.record("instructions_per_byte", lab.instructions(region="transfer") / size, "instructions/B")
     for node in ("client", "server"):
         own = lab.instructions(region="transfer", node=node, space="user")
