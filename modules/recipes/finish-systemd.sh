@@ -11,9 +11,11 @@ for unit in getty.target serial-getty@.service ldconfig.service modprobe@.servic
 	systemd-machine-id-commit.service systemd-modules-load.service systemd-random-seed.service \
 	systemd-remount-fs.service systemd-sysusers.service systemd-tmpfiles-setup-dev.service \
 	systemd-tmpfiles-setup-dev-early.service systemd-update-done.service systemd-journal-flush.service \
-	systemd-sysctl.service tmp.mount; do
+	systemd-sysctl.service systemd-user-sessions.service systemd-tmpfiles-clean.timer tmp.mount; do
 	ln -s /dev/null "$units/$unit"
 done
 rm -r usr/lib/systemd/system-generators
+# logind starts when it is first asked for, and nothing bars logins during boot.
+rm usr/lib/systemd/system/multi-user.target.wants/systemd-logind.service usr/lib/tmpfiles.d/systemd-nologin.conf
 # The driver's shared folders are in /tmp, which must not be cleaned at boot.
 rm -f usr/lib/tmpfiles.d/tmp.conf

@@ -31,6 +31,12 @@ for share in shared xchg; do
 	mkdir -p /node/tmp/$share
 	mount -t 9p -o trans=virtio,version=9p2000.L,msize=262144 $share /node/tmp/$share
 done
-umount /proc /sys
-mount --move /dev /node/dev
+# A mount unit would cost an emulated guest ten times as much. A small kernel may lack some of these.
+mount -t tmpfs -o mode=755,nosuid,nodev run /node/run
+mkdir /node/run/lock /dev/mqueue
+mount -t tmpfs -o mode=1777,nosuid,nodev,noexec lock /node/run/lock
+mount -t mqueue mqueue /dev/mqueue 2>/dev/null || true
+mount -t debugfs debugfs /sys/kernel/debug 2>/dev/null || true
+mount -t tracefs tracefs /sys/kernel/tracing 2>/dev/null || true
+for folder in dev proc sys; do mount --move /$folder /node/$folder; done
 exec switch_root /node /usr/lib/systemd/systemd

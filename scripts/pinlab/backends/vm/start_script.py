@@ -8,9 +8,11 @@ from pinlab.backends import network, node_files, processes
 from pinlab.backends.plan import Plan
 from pinlab.backends.processes import qemu_text
 
+# With `norandmaps` a library has one address in all processes, so QEMU translates it once. That halves a boot.
 _KERNEL_ARGUMENTS = (
     "console=ttyS0 quiet panic=-1 oops=panic net.ifnames=0 mitigations=off no_timer_check cryptomgr.notests "
-    "random.trust_bootloader=on systemd.show_status=error systemd.log_color=0"
+    "nokaslr norandmaps lsm=capability audit=0 tsc=reliable nowatchdog random.trust_bootloader=on "
+    "systemd.show_status=error systemd.log_color=0"
 )
 _DISK = "8G"
 _TRACER_MEGABYTES = 1024
