@@ -4,17 +4,53 @@ with builtins;
 let
   inherit (util) find input optional optionals;
 
+  suiteOf = reference: (pins.parse reference).suite;
+
+  # The other Debian release that a binary variant comes from, or null. A kernel needs no libraries.
+  releaseOf = name: row:
+    let suites = util.unique (map suiteOf row.packages);
+    in
+    if row ? source || row ? tree || row.subject == "linux" || suites == [ pins.defaultSuite ] then null
+    else if length suites == 1 then head suites
+    else throw "pinlab: variant '${name}' mixes packages of ${concatStringsSep " and " suites}; take all from one release";
+
+  sysroot = variant: references:
+    let
+      suite = variant.release;
+      packages = pins.closure references;
+    in
+    if !any (pin: pin.name == "libc6-dev") packages then
+      throw "pinlab: to build against variant '${variant.name}', add libc6-dev/${suite} to its dev_packages"
+    else
+      recipes.run "sysroot.sh" "sysroot-${suite}" {
+        inherit suite;
+        tree = trees.unpack "dev-${suite}" { inherit packages; };
+      };
+
+  sourceOf = name: row:
+    let archives = optionals (row ? source) (pins.sourceFiles row.source);
+    in
+    if row ? tree then { archives = [ ]; sourceTree = util.inputAs "source" row.tree; }
+    else if row ? source_folder then {
+      archives = [ ];
+      sourceTree = recipes.run "source-folder.sh" "${name}-source" { inherit archives; folder = row.source_folder; };
+    }
+    else { inherit archives; sourceTree = ""; };
+
   compile = name: { row, recipe, against ? [ ], folders ? [ ], program ? "", subject ? "" }:
     let
       packages = row.build_packages or [ ] ++ row.packages or [ ]
         ++ concatMap (variant: variant.row.dev_packages or [ ] ++ variant.row.packages or [ ]) against;
+      foreign = filter (variant: variant.release != null) against;
+      # What is of that release goes into its sysroot. The tools stay those of the toolchain.
+      ofRelease = partition (reference: any (variant: variant.release == suiteOf reference) foreign) packages;
     in
     recipes.run "build.sh" name {
       inherit recipe folders program subject;
+      inherit (sourceOf subject row) archives sourceTree;
       trees = map (variant: variant.tree) (filter (variant: variant.compiled) against)
-        ++ trees.beyond trees.toolchain.pins packages ++ [ trees.toolchain ];
-      archives = optionals (row ? source && !row ? tree) (pins.sourceFiles row.source);
-      sourceTree = if row ? tree then util.inputAs "source" row.tree else "";
+        ++ map (variant: sysroot variant ofRelease.right) foreign
+        ++ trees.beyond trees.toolchain.pins ofRelease.wrong ++ [ trees.toolchain ];
       patches = map input (row.patches or [ ]);
       flags = row.flags or [ ];
       cflags = concatStringsSep " " (row.cflags or [ ]);
@@ -31,6 +67,7 @@ let
   variant = name: row: rec {
     inherit name row;
     compiled = row ? source || row ? tree;
+    release = releaseOf name row;
     tree =
       if compiled then
         compile name
@@ -42,7 +79,7 @@ let
       else trees.unpack name { packages = pins.closure row.packages; };
 
     provenance = util.pick [ "subject" "flags" "cflags" "packages" "measurement_only" ] row // {
-      prefix = if compiled then "/usr/local" else "/usr";
+      prefix = if compiled then "/usr/local" else if release == null then "/usr" else "/opt/releases/${release}/usr";
       patches = map (patch: "${baseNameOf (toString patch)} sha256:${hashFile "sha256" patch}") (row.patches or [ ]);
       source =
         if row ? tree then "${row.tree_origin or "a folder"} (${substring 0 12 (baseNameOf (util.inputAs "source" row.tree))})"
