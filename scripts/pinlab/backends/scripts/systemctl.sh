@@ -64,8 +64,8 @@ stop() {
 
 show() {
 	local Id=$2 LoadState=loaded property
-	: "$Id $LoadState $SubState"
 	inspect "$1"
+	: "$Id $LoadState $SubState" # They are read by name below.
 	for property in ${properties:-Id LoadState ActiveState SubState MainPID ExecMainStatus}; do
 		[[ -v $property ]] || refuse "the unit property $property"
 		if $bare; then echo "${!property}"; else echo "$property=${!property}"; fi
