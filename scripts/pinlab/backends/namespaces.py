@@ -12,6 +12,7 @@ from pinlab.backends.console import printable
 from pinlab.backends.errors import GuestFailure, Unsupported
 
 _TIMED_OUT = 124
+_KERNEL_LACKS = rb"qdisc kind is unknown|Unknown device type"
 
 
 def _bash(command: str) -> list[str]:
@@ -105,8 +106,8 @@ class NamespaceGuest(Guest):
             return
         hub.hub_ip(self.name, commands)
         reply = hub.agent.ask(Operation.RUN, self._number, ["/bin/sh", "-e", "/etc/pinlab/network"])
-        if reply.status and hub.name == "native" and b"qdisc kind is unknown" in reply.log:
-            raise Unsupported("shaped links on this host, whose kernel has no netem", hub.name, "exact")
+        if reply.status and hub.name == "native" and re.search(_KERNEL_LACKS, reply.log):
+            raise Unsupported("shaped links on this host, whose kernel lacks netem or ifb", hub.name, "exact")
         if reply.status:
             raise GuestFailure(f"cannot set up the network of '{self.name}': {printable(reply.log)}")
 

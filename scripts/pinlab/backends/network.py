@@ -1,9 +1,9 @@
-"""Addresses, names and link shaping, by the conventions of NixOS tests."""
+"""Addresses, names and routes, by the conventions of NixOS tests."""
 
 from typing import NamedTuple
 
-from pinlab.declarations import units
-from pinlab.declarations.nodes import Link
+from pinlab.backends import link_shaping
+from pinlab.declarations.links import Link
 from pinlab.declarations.scenarios import Scenario
 
 
@@ -47,36 +47,62 @@ def hosts_file(scenario: Scenario) -> str:
     return "\n".join(lines) + "\n"
 
 
-def netem_options(link: Link) -> list[str]:
-    """Empty for a link without limits."""
-    options = []
-    delay, jitter = units.microseconds(link.delay), units.microseconds(link.jitter)
-    if delay or jitter:
-        options.append(f"delay {delay}us {jitter}us")
-    if loss := units.percent(link.loss):
-        options.append(f"loss {loss:f}%")
-    if rate := units.bits_per_second(link.rate):
-        options.append(f"rate {rate}bit")
-    if link.queue:
-        options.append(f"limit {link.queue}")
-    return options
+def routes(scenario: Scenario, node: str) -> dict[int, tuple[Interface, Interface]]:
+    """By VLAN beyond the node's own: its interface and the router's, on a path with the fewest hops."""
+    own = {interface.vlan: interface for interface in interfaces(scenario, node)}
+    routers = [interfaces(scenario, name) for name in sorted(scenario.nodes) if scenario.nodes[name].router]
+    found: dict[int, tuple[Interface, Interface]] = {}
+    reached = list(own)
+    for vlan in reached:  # It grows as the search goes on.
+        for ports in routers:
+            for entry in (port for port in ports if port.vlan == vlan):
+                for beyond in (port.vlan for port in ports if port.vlan not in reached):
+                    found[beyond] = found.get(vlan) or (own[vlan], entry)
+                    reached.append(beyond)
+    return found
+
+
+def _may_bundle(scenario: Scenario, node: str, interface: Interface) -> bool:
+    """A link loses and paces frames, not the 64 kB bundles that a sender or a router would hand to it."""
+    if interface.link.offloads is not None:
+        return interface.link.offloads
+    routed = routes(scenario, node)
+    near = {interface.vlan} | {vlan for vlan, (own, _) in routed.items() if own.vlan == interface.vlan}
+    for name, other in scenario.nodes.items():
+        ports = {port.vlan for port in interfaces(scenario, name)} if other.router else set()
+        near |= ports if interface.vlan in ports else set()
+    return not any(
+        link_shaping.Course.declared(link, sender).shapes
+        for vlan, link in enumerate(scenario.networks.values(), start=1)
+        for sender in (None, *link.sent_by)
+        if vlan in near
+    )
 
 
 def setup_script(scenario: Scenario, node: str) -> str:
     """Shell that a node runs at boot, once its interfaces exist."""
-    shaping, addressing = [], []
+    before, addressing = [], []
     for interface in interfaces(scenario, node):
         device = interface.name
-        if options := netem_options(interface.link):
-            # A link loses and paces frames, not the 64 kB bundles that offloading would hand to it.
-            shaping += [
-                f"ip link set {device} gso_max_segs 1",
-                f"ethtool -K {device} tso off gso off gro off >/dev/null",
-                f"tc qdisc add dev {device} root netem {' '.join(options)}",
-            ]
+        if not _may_bundle(scenario, node, interface):
+            before.append(link_shaping.without_offloads(device))
+        if (course := link_shaping.Course.declared(interface.link, node)).shapes:
+            before.append(link_shaping.script(device, course))
+        if scenario.nodes[node].router:
+            # A router asks for neighbours from its link-local address, which must be usable at once.
+            before.append(f"echo 0 >/proc/sys/net/ipv6/conf/{device}/accept_dad")
         addressing += [
             f"address add {interface.ipv4}/24 dev {device}",
             f"address add {interface.ipv6}/64 dev {device} nodad",
             f"link set {device} up",
         ]
-    return "\n".join([*shaping, "ip -batch - <<END", *addressing, "END\n"]) if addressing else ""
+    if scenario.nodes[node].router:
+        before += [
+            f"echo 1 >/proc/sys/net/{file}" for file in ("ipv4/ip_forward", "ipv6/conf/all/forwarding")
+        ]
+    for vlan, (own, gateway) in routes(scenario, node).items():
+        addressing += [
+            f"route add 192.168.{vlan}.0/24 via {gateway.ipv4} dev {own.name}",
+            f"route add 2001:db8:{vlan}::/64 via {gateway.ipv6} dev {own.name}",
+        ]
+    return "\n".join([*before, "ip -batch - <<END", *addressing, "END\n"]) if addressing else ""

@@ -1,11 +1,11 @@
-"""The schema of nodes and of the links between them."""
+"""The schema of nodes."""
 
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from pinlab.declarations import units
-from pinlab.declarations.checking import Declaration, Name, parsed_by
+from pinlab.declarations.checking import Declaration, Name
+from pinlab.declarations.links import Link as Link
 
 DEFAULT_NETWORK = "lan"
 
@@ -66,23 +66,6 @@ class Node(Declaration):
     networks: list[str] = Field(
         default=[DEFAULT_NETWORK], description="Links to join, as `eth1`, `eth2` and so on."
     )
-
-
-class Link(Declaration):
-    """A table `[links.NAME]`: a network. Its limits apply to what each member sends."""
-
-    rate: Annotated[str, parsed_by(units.bits_per_second)] = Field(
-        default="0", description="Such as `3 Mbit/s`, Ethernet headers included. 0 is no limit."
-    )
-    delay: Annotated[str, parsed_by(units.microseconds)] = Field(
-        default="0", description="One way, such as `20 ms`."
-    )
-    jitter: Annotated[str, parsed_by(units.microseconds)] = Field(
-        default="0", description="The delay varies evenly by up to this, either way."
-    )
-    loss: Annotated[str, parsed_by(units.percent)] = Field(
-        default="0", description="The share of packets dropped at random, such as `0.5%`."
-    )
-    queue: int | None = Field(
-        default=None, ge=1, description="Packets that may wait or be under way; 1000 on a shaped link."
+    router: bool = Field(
+        default=False, description="It forwards IPv4 and IPv6 between its links, and all nodes get routes."
     )

@@ -6,9 +6,11 @@ from decimal import Decimal
 _RATES = {
     prefix + unit: factor
     for prefix, factor in {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}.items()
-    for unit in ("bit", "bit/s", "bits/s", "bps")
+    for unit in ("bit", "bit/s", "bits/s", "b/s", "bps")
 }
-_MICROSECONDS = {"us": 1, "µs": 1, "μs": 1, "ms": 10**3, "s": 10**6}
+_MICROSECONDS = {"us": 1, "µs": 1, "μs": 1, "ms": 10**3, "min": 60 * 10**6} | dict.fromkeys(
+    ("s", "sec", "seconds"), 10**6
+)
 
 
 def _quantity(text: str, units: dict[str, int], example: str) -> Decimal:
@@ -21,13 +23,26 @@ def _quantity(text: str, units: dict[str, int], example: str) -> Decimal:
 
 
 def bits_per_second(text: str) -> int:
-    if text.rstrip().endswith("Bps"):
+    if text.rstrip().endswith(("Bps", "B/s")):
         raise ValueError(f"'{text}' could mean bytes; give bits, such as '3 Mbit/s'")
     return round(_quantity(text, _RATES, "3 Mbit/s"))
 
 
 def microseconds(text: str) -> int:
     return round(_quantity(text, _MICROSECONDS, "20 ms"))
+
+
+def link_rate(text: str) -> int:
+    rate = bits_per_second(text)
+    if _quantity(text, _RATES, "") and not 10**3 <= rate <= 10**11:
+        raise ValueError(f"'{text}' is not between 1 kbit/s and 100 Gbit/s")
+    return rate
+
+
+def link_delay(text: str) -> int:
+    if (delay := microseconds(text)) > 60 * 10**6:
+        raise ValueError(f"'{text}' is more than 60 s")
+    return delay
 
 
 def percent(text: str) -> Decimal:
