@@ -18,6 +18,10 @@ class Variant(Declaration):
         description="The Debian source package to build, as NAME or NAME/SUITE. Without it, the variant is "
         "the binary `packages`.",
     )
+    source_folder: str | None = Field(
+        default=None,
+        description="The subject's own tree within `source`, where that bundles it. Patches apply there.",
+    )
     recipe: Name | None = Field(
         default=None,
         description="The script in `modules/recipes/subjects` that builds it; else the subject's.",

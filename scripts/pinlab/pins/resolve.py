@@ -221,6 +221,9 @@ class Resolver:
                     for sha256, size, file in rows
                     if re.search(r"\.(tar|diff)\.\w+$", file)
                 ]
+                if self.suite == "sid":
+                    # Every upload replaces the packaging, which no recipe reads. Upstream's archive outlasts it.
+                    files = [file for file in files if ".debian.tar." not in file["path"]]
                 return {"version": stanza["Version"], "snapshot": index.snapshot, "files": files}
         for candidate in self._candidates_of(name):
             source = posixpath.basename(posixpath.dirname(candidate.pin["path"]))
