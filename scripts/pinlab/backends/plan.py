@@ -47,9 +47,12 @@ class Plan:
         """`locate` says where a store path is, for a store that is not at its own address."""
         plan = json.loads(file.read_bytes())
         nodes = plan["nodes"].items()
+        scenario = check(Scenario, plan["declaration"], f"scenario '{plan['scenario']}'")
+        for link in scenario.links.values():
+            link.read_traces(locate(plan["directory"]))
         return cls(
             name=plan["scenario"],
-            scenario=check(Scenario, plan["declaration"], f"scenario '{plan['scenario']}'"),
+            scenario=scenario,
             directory=locate(plan["directory"]),
             backend=plan["backend"],
             axes=plan["axes"],

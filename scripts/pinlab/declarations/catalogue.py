@@ -108,6 +108,8 @@ class Catalogue:
         }
         for node_name, node in scenario.nodes.items():
             self.check_node(node, f"{file}: node '{node_name}'", programs)
+        for link in scenario.links.values():
+            link.read_traces(folder)
         return scenario
 
     def check_node(self, node: Node, place: str, programs: dict[str, Path]) -> None:

@@ -5,7 +5,8 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from pinlab.declarations.checking import Declaration, Name
-from pinlab.declarations.nodes import DEFAULT_NETWORK, Link, Node
+from pinlab.declarations.links import Link
+from pinlab.declarations.nodes import DEFAULT_NETWORK, Node
 from pinlab.errors import unknown
 from pinlab.results.presentation import Plot, Published
 
@@ -91,6 +92,11 @@ class Scenario(Declaration):
                     raise ValueError(
                         f"node '{name}': option 'after': {unknown('service', earlier, node.services)}"
                     )
+        for name, link in self.links.items():
+            # A machine may bring networks of its own, which are checked once they are added.
+            members = [one for one, node in self.nodes.items() if name in node.networks or node.machine]
+            for sender in sorted(set(link.sent_by) - set(members)):
+                raise ValueError(f"link '{name}': option 'sent_by': {unknown('member', sender, members)}")
         return self
 
     @property

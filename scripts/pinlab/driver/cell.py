@@ -59,11 +59,7 @@ def presentation(scenario: Scenario) -> dict[str, Any]:
     ) | {
         "topology": {
             "nodes": {name: {"networks": node.networks} for name, node in scenario.nodes.items()},
-            "links": {
-                name: link.model_dump(exclude_defaults=True)
-                for name, link in scenario.networks.items()
-                if name in joined
-            },
+            "links": {name: link.summary() for name, link in scenario.networks.items() if name in joined},
         }
     }
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from pinlab.backends.base import Backend, Counts
 from pinlab.driver import tracers, transfer
 from pinlab.driver.errors import RequestedAssertionFailed
+from pinlab.driver.links import LinkControl, Links
 from pinlab.driver.machine import Machine
 from pinlab.results.model import Better, Clock, Metric, Series, Trace
 
@@ -66,10 +67,15 @@ class Lab:
         self.tracer = backend.plan.tracer
         self.counting = backend.name == "exact" and not self.tracer
         self.directory = backend.plan.directory
+        self._links = Links(backend.plan.scenario, self.directory)
 
     def prefix(self, variant: str) -> str:
         """Where a variant is installed on the nodes."""
         return str(self._backend.plan.provenance["variants"][variant]["prefix"])
+
+    def link(self, name: str, *senders: Machine) -> LinkControl:
+        """A link, as far as these members send on it. docs/links.org describes it."""
+        return self._links.control(name, senders)
 
     def now(self) -> float:
         return self._backend.now()
