@@ -20,11 +20,12 @@ for disk in /dev/vd[c-z] /dev/vd[a-z][a-z]; do
 	mount -t ext4 -o ro "$disk" "/${disk##*/}"
 	lower=${lower:+$lower:}/${disk##*/}
 done
-[ -d /state/upper ] && first_boot=false || first_boot=true
 mkdir -p /state/upper /state/work
 mount -t overlay overlay -o "lowerdir=$lower,upperdir=/state/upper,workdir=/state/work" /node
-if $first_boot; then
-	tar -xf /dev/vdb -C /node
+# A kept disk keeps the user's edits to the node's own files, until their declaration changes.
+if ! cmp -s /dev/vdb /state/files.tar; then
+	cat /dev/vdb >/state/files.tar
+	tar -xf /state/files.tar -C /node
 	chmod 1777 /node/tmp /node/var/tmp
 fi
 for share in shared xchg; do
@@ -38,5 +39,10 @@ mount -t tmpfs -o mode=1777,nosuid,nodev,noexec lock /node/run/lock
 mount -t mqueue mqueue /dev/mqueue 2>/dev/null || true
 mount -t debugfs debugfs /sys/kernel/debug 2>/dev/null || true
 mount -t tracefs tracefs /sys/kernel/tracing 2>/dev/null || true
+# `lab vm` starts the declared services itself, after its snapshot. This file hides the one that lists them.
+if [ -e /node/tmp/xchg/.hold-services ]; then
+	mkdir -p /node/run/systemd/system.control/multi-user.target.d
+	echo "[Unit]" >/node/run/systemd/system.control/multi-user.target.d/declared.conf
+fi
 for folder in dev proc sys; do mount --move /$folder /node/$folder; done
 exec switch_root /node /usr/lib/systemd/systemd

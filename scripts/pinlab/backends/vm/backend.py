@@ -24,13 +24,23 @@ _LONGEST_SOCKET_FOLDER = 70
 class Vm(Backend):
     name = "vm"
 
-    def __init__(self, plan: Plan, seed: int, scratch: Path, cleanup: ExitStack) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        seed: int,
+        scratch: Path,
+        cleanup: ExitStack,
+        shared: Path | None = None,
+        online: bool = False,
+    ) -> None:
+        """`shared` is the host's folder behind /tmp/shared. Only `online` guests have a way out."""
         super().__init__(plan, seed, scratch, cleanup)
         self.clock = "real" if plan.accelerator == "kvm" else "emulated"
         self.provenance = {"accelerator": plan.accelerator}
         self._all: list[VmGuest] = []
-        (scratch / "shared-xchg").mkdir()
-        self._environment = {"PATH": os.environ.get("PATH", ""), "SHARED_DIR": str(scratch / "shared-xchg")}
+        shared = shared or scratch / "shared-xchg"
+        shared.mkdir(exist_ok=True)
+        self._environment = {"PATH": os.environ.get("PATH", ""), "SHARED_DIR": str(shared)}
         sockets = scratch
         if len(bytes(scratch)) > _LONGEST_SOCKET_FOLDER or "," in str(scratch):
             parent = os.environ.get("XDG_RUNTIME_DIR") or "/tmp"
@@ -38,7 +48,7 @@ class Vm(Backend):
         for vlan in network.vlans(plan.scenario):
             self._start_switch(vlan, sockets / f"vde{vlan}.ctl")
         for node in plan.scenario.nodes:
-            script = start_script.write(plan, node, scratch)
+            script = start_script.write(plan, node, scratch, online)
             self.guests[node] = self.create_guest(f"/bin/sh {shlex.quote(str(script))}", node, False)
 
     def _start_switch(self, vlan: int, folder: Path) -> None:

@@ -24,6 +24,10 @@ _PROMPT = b"(qemu) "
 _PANIC = re.compile(rb"Kernel panic - not syncing")
 # Time for a panic's backtrace to reach the console.
 _PANIC_GRACE = 1.0
+DEVICES = (
+    "-device virtio-serial -device virtconsole,chardev=shell -device virtio-rng-pci -serial stdio "
+    "-device virtserialport,chardev=terminal,name=pinlab.terminal"
+)
 
 
 class VmGuest(Guest):
@@ -31,32 +35,35 @@ class VmGuest(Guest):
         self, name: str, command: str, state: Path, environment: dict[str, str], check_all: Callable[[], None]
     ) -> None:
         super().__init__(name, "vm")
-        self._command, self._state, self._check_all = command, state, check_all
+        self._command, self.state, self._check_all = command, state, check_all
         self._environment = environment | {"TMPDIR": str(state), "USE_TMPDIR": "1"}
         self._running = ExitStack()
         self._panicked_at: float | None = None
         self._unread: dict[socket.socket, bytearray] = {}
+        self._lines_due = 0
 
     def as_vm(self, feature: str) -> "VmGuest":
         return self
 
-    def start(self, allow_reboot: bool = False) -> None:
+    def start(self, allow_reboot: bool = False, options: str = "") -> None:
         if self.booted:
             return
-        (self._state / "xchg").mkdir(parents=True, exist_ok=True)
-        ours, theirs = zip(*(socket.socketpair() for _ in range(3)), strict=True)
-        self.shell, self._monitor, qmp = map(self._running.enter_context, ours)
-        self._unread = {self.shell: bytearray(), self._monitor: bytearray()}
-        shell_fd, monitor_fd, qmp_fd = passed = [end.fileno() for end in theirs]
+        (self.state / "xchg").mkdir(parents=True, exist_ok=True)
+        ours, theirs = zip(*(socket.socketpair() for _ in range(4)), strict=True)
+        self.shell, self.terminal, self._monitor, qmp = map(self._running.enter_context, ours)
+        self._unread, self._lines_due = {self.shell: bytearray(), self._monitor: bytearray()}, 0
+        passed = [end.fileno() for end in theirs]
+        sockets = " ".join(
+            f"-chardev socket,id={name},fd={descriptor}"
+            for name, descriptor in zip(("shell", "terminal", "monitor", "qmp"), passed, strict=True)
+        )
         arguments = (
-            f"-chardev socket,id=qmp,fd={qmp_fd} -mon qmp,mode=control "
-            f"-chardev socket,id=monitor,fd={monitor_fd} -mon monitor,mode=readline "
-            f"-chardev socket,id=shell,fd={shell_fd} -device virtio-serial -device virtconsole,chardev=shell "
-            f"-device virtio-rng-pci -serial stdio {'' if allow_reboot else '-no-reboot'}"
+            f"{sockets} -mon qmp,mode=control -mon monitor,mode=readline {DEVICES} "
+            f"{'' if allow_reboot else '-no-reboot'} {options}"
         )
         self.process = processes.spawn(
             ["/bin/sh", "-c", f"exec {self._command} {arguments}"],
-            cwd=self._state,
+            cwd=self.state,
             env=self._environment,
             pass_fds=passed,
             stdin=subprocess.PIPE,
@@ -133,18 +140,38 @@ class VmGuest(Guest):
         if not self.connected:
             self.start()
             self._read_until(self.shell, _GREETING)
-            self.connected = True
+            self.connected, self._lines_due = True, 0
 
     def _wrap(self, command: str, timeout: float | None) -> str:
         self.connect()
         limit = "" if timeout is None else f"timeout --kill-after=10 {timeout} "
         return f"{limit}bash -c {shlex.quote(f'set -euo pipefail; {command}')} </dev/null"
 
-    def run(self, command: str, timeout: float | None) -> tuple[int, bytes]:
+    @property
+    def busy(self) -> bool:
+        return self._lines_due > 0
+
+    def _answer_line(self) -> bytes:
+        line = self._read_until(self.shell, b"\n")
+        self._lines_due -= 1
+        return line
+
+    def begin(self, command: str, timeout: float | None) -> None:
+        """The first half of `run`. The shell's socket turns readable when the command writes or ends."""
         line = f"{self._wrap(command, timeout)} | (base64 -w 0; echo); echo ${{PIPESTATUS[0]}}"
+        # After Ctrl-C at a prompt, the answer to the interrupted command is still to come.
+        while self._lines_due:
+            self._answer_line()
         self._send(self.shell, line)
-        output = base64.b64decode(self._read_until(self.shell, b"\n"))
-        return int(self._read_until(self.shell, b"\n")), output
+        self._lines_due = 2
+
+    def finish(self) -> tuple[int, bytes]:
+        output = base64.b64decode(self._answer_line())
+        return int(self._answer_line()), output
+
+    def run(self, command: str, timeout: float | None) -> tuple[int, bytes]:
+        self.begin(command, timeout)
+        return self.finish()
 
     def launch(self, command: str, timeout: float | None) -> None:
         line = f"{self._wrap(command, timeout)} >&2 &"
@@ -152,7 +179,7 @@ class VmGuest(Guest):
 
     def pipe(self, command: str, stdin: bytes) -> tuple[int, bytes]:
         self.connect()
-        given, taken = self._state / "xchg/.input", self._state / "xchg/.output"
+        given, taken = self.state / "xchg/.input", self.state / "xchg/.output"
         # The guest can write to this folder, so a link in it is never followed.
         given.unlink(missing_ok=True)
         with given.open("xb") as file:

@@ -8,7 +8,7 @@ from pinlab.backends import network, node_files, processes
 from pinlab.backends.plan import Plan
 from pinlab.backends.processes import qemu_text
 
-# With `norandmaps` a library has one address in all processes, so QEMU translates it once. That halves a boot.
+# With `norandmaps` a library has one address in all processes, so QEMU translates it only once.
 _KERNEL_ARGUMENTS = (
     "console=ttyS0 quiet panic=-1 oops=panic net.ifnames=0 mitigations=off no_timer_check cryptomgr.notests "
     "nokaslr norandmaps lsm=capability audit=0 tsc=reliable nowatchdog random.trust_bootloader=on "
@@ -26,7 +26,7 @@ def _disk(name: str, file: object, read_only: bool) -> list[str]:
     ]
 
 
-def _machine(plan: Plan, node: str, files: Path) -> list[str]:
+def _machine(plan: Plan, node: str, files: Path, online: bool) -> list[str]:
     declared, kernel = plan.scenario.nodes[node], plan.kernels[node]
     disks = [*_disk("state", "disk.img", False), *_disk("files", files, True)]
     for index, layer in enumerate(plan.layers[node]):
@@ -53,7 +53,7 @@ def _machine(plan: Plan, node: str, files: Path) -> list[str]:
         ),
         *(
             "-netdev",
-            "user,id=user.0,restrict=on,ipv6=off",
+            f"user,id=user.0,restrict={'off' if online else 'on'},ipv6=off",
             "-device",
             "virtio-net-pci,netdev=user.0,romfile=",
         ),
@@ -61,12 +61,24 @@ def _machine(plan: Plan, node: str, files: Path) -> list[str]:
     ]
 
 
-def write(plan: Plan, node: str, folder: Path) -> Path:
+def own_files(plan: Plan, node: str, online: bool) -> dict[str, str]:
+    files = node_files.for_systemd(plan.scenario, node)
+    # The addresses are those of QEMU's user network, which `forward_port` also goes through.
+    files["/etc/pinlab/network"] += "ip address add 10.0.2.15/24 dev eth0\nip link set eth0 up\n"
+    if online:
+        files["/etc/pinlab/network"] += "ip route add default via 10.0.2.2\n"
+        files.setdefault("/etc/resolv.conf", "nameserver 10.0.2.3\n")
+        files.setdefault("/etc/nsswitch.conf", "hosts: files dns\n")
+    return files
+
+
+def path(node: str, folder: Path) -> Path:
+    return folder / f"run-{node}-vm"
+
+
+def write(plan: Plan, node: str, folder: Path, online: bool = False) -> Path:
     files = folder / f"{node}-files.tar"
-    configuration = node_files.for_systemd(plan.scenario, node)
-    # The address that QEMU's user network gives its guest, for `forward_port`.
-    configuration["/etc/pinlab/network"] += "ip address add 10.0.2.15/24 dev eth0\nip link set eth0 up\n"
-    files.write_bytes(node_files.archive(configuration))
+    files.write_bytes(node_files.archive(own_files(plan, node, online)))
 
     busybox = shlex.quote(str(plan.tools["busybox"]))
     mke2fs = shlex.join(processes.from_tree(plan.tools["runner"], "/usr/sbin/mke2fs"))
@@ -77,7 +89,7 @@ def write(plan: Plan, node: str, folder: Path) -> Path:
         f"-device virtio-net-pci,netdev=vlan{card.vlan},mac={card.mac},romfile="
         for card in network.interfaces(plan.scenario, node)
     ]
-    script = folder / f"run-{node}-vm"
+    script = path(node, folder)
     script.write_text(f"""#!/bin/sh
 set -e
 cd "${{TMPDIR:?must name a folder for the state of this machine}}"
@@ -87,7 +99,7 @@ if [ ! -e disk.img ]; then
   MKE2FS_CONFIG={defaults} {mke2fs} -q -t ext4 -J size=16 \\
     -E lazy_itable_init=1,lazy_journal_init=1 disk.img {_DISK} >/dev/null
 fi
-exec {shlex.join(_machine(plan, node, files))} \\
+exec {shlex.join(_machine(plan, node, files, online))} \\
   -virtfs {share}=shared,path=shared/ -virtfs {share}=xchg,path=xchg {" ".join(cards)} "$@"
 """)
     script.chmod(0o755)
