@@ -73,6 +73,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def _wanting_keys(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if keys == ("published",):  # There, a source is where a figure was printed.
+        return
     if isinstance(value, dict):  # Also a node or variant that happens to be called "source".
         for key, child in value.items():
             yield from _wanting_keys(child, (*keys, key))
