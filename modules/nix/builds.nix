@@ -28,7 +28,7 @@ let
       };
 
   sourceOf = name: row:
-    let archives = optionals (row ? source) (pins.sourceFiles row.source);
+    let archives = optionals (row ? source) (trees.sourceArchives row.source);
     in
     if row ? tree then { archives = [ ]; sourceTree = util.inputAs "source" row.tree; }
     else if row ? source_folder then {
@@ -83,7 +83,7 @@ let
       patches = map (patch: "${baseNameOf (toString patch)} sha256:${hashFile "sha256" patch}") (row.patches or [ ]);
       source =
         if row ? tree then "${row.tree_origin or "a folder"} (${substring 0 12 (baseNameOf (util.inputAs "source" row.tree))})"
-        else if compiled then "${row.source} ${(pins.lookup "sources" row.source).version}"
+        else if compiled then "${row.source} ${(pins.source row.source).version}"
         else concatStringsSep ", " (map (reference: "${reference} ${(pins.package reference).version}") row.packages);
     };
   };

@@ -35,11 +35,20 @@ let
     in
     mapAttrs (name: _: resolve [ ] name) rows;
 
-  anchorPatches = folder: row: row // {
-    patches = map (patch: if isString patch && substring 0 1 patch != "/" then folder + "/${patch}" else patch) (row.patches or [ ]);
-  };
+  # The options of a kernel's configuration fragment, so that an edit to its comments rebuilds nothing.
+  kernelOptions = file: concatMap
+    (line:
+      let unset = match "# (CONFIG_[A-Za-z0-9_]+) is not set" line;
+      in if unset != null then [ "${head unset}=n" ] else util.optional (match "[ \t]*(#.*)?" line == null) line)
+    (filter isString (split "\r?\n" (replaceStrings [ byteOrderMark ] [ "" ] (readFile file))));
 
-  variantRows = tablesIn "profiles/variants" anchorPatches // extra.variants or { };
+  anchorFiles = folder: row:
+    let anchor = file: if isString file && substring 0 1 file != "/" then folder + "/${file}" else file;
+    in row // { patches = map anchor (row.patches or [ ]); } // (
+      if row ? fragments then { flags = concatMap kernelOptions (map anchor row.fragments) ++ row.flags or [ ]; } else { }
+    );
+
+  variantRows = tablesIn "profiles/variants" anchorFiles // extra.variants or { };
   # A change is made to the finished row, so rows that inherit from it stay as declared.
   changed = name: row: (inheritance "variant" {
     declared = removeAttrs row [ "inherits" ];

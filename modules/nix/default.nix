@@ -14,6 +14,7 @@ let
     recipes = call ./recipes.nix;
     trees = call ./trees.nix;
     builds = call ./builds.nix;
+    kernels = call ./kernels.nix;
     nodes = call ./nodes.nix;
     matrix = call ./matrix.nix;
     cells = call ./cells.nix;

@@ -41,9 +41,12 @@ rec {
     impureEnvVars = [ "http_proxy" "https_proxy" "no_proxy" ];
   };
 
+  # The source of Debian's kernels, with Debian's patches applied, comes as a binary package.
+  source = reference: lookup (if match "linux-source-.*" reference == null then "sources" else "packages") reference;
+
   sourceFiles = reference:
-    let source = lookup "sources" reference;
-    in map (entry: file (entry // { inherit (source) snapshot; })) source.files;
+    let pin = source reference;
+    in map (entry: file (entry // { inherit (pin) snapshot; })) pin.files;
 
   versions = pins: listToAttrs (map (pin: { name = pin.key; value = pin.version; }) pins);
 }

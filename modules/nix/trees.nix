@@ -12,6 +12,11 @@ rec {
   toolchain = unpack "toolchain" { packages = closureOf "toolchain"; };
   runner = unpack "runner" { packages = closureOf "runner"; finish = recipes.recipeFile "finish-runner.sh"; };
 
+  sourceArchives = reference:
+    let pin = pins.source reference;
+    in if pin ? files then pins.sourceFiles reference
+    else [ (recipes.run "packaged-source.sh" "${pin.name}.orig.tar.xz" { deb = pins.file pin; package = pin.name; }) ];
+
   image = tree: recipes.run "image.sh" "${tree.name}-image" { inherit tree imager; };
 
   python = name: modulePath: arguments: recipes.run "python.sh" name { inherit runner modulePath arguments; };

@@ -50,10 +50,10 @@ class Catalogue:
         for file, name, table in self._tables("profiles/variants"):
             place = f"{file}: variant '{name}'"
             row = check(Variant, table, place)
-            for index, patch in enumerate(row.patches):
-                row.patches[index] = str(file.parent / patch)
-                if not (file.parent / patch).is_file():
-                    raise InputError(f"{place}: option 'patches': there is no file {file.parent / patch}")
+            for option, files in (("patches", row.patches), ("fragments", row.fragments)):
+                files[:] = (str(file.parent / one) for one in files)
+                if missing := [one for one in files if not Path(one).is_file()]:
+                    raise InputError(f"{place}: option '{option}': there is no file {missing[0]}")
             rows[name] = place, row
 
         def resolve(name: str, heirs: tuple[str, ...]) -> Variant:
@@ -71,10 +71,14 @@ class Catalogue:
 
         resolved = {name: resolve(name, ()) for name in sorted(rows)}
         for name, row in resolved.items():
-            if not row.source and (row.patches or row.flags or row.cflags):
+            if not row.source and (row.patches or row.fragments or row.flags or row.cflags):
                 raise InputError(
                     f"{rows[name][0]} is a binary package; give it a 'source' to use patches or flags"
                 )
+            if row.fragments and row.subject != "linux":
+                raise InputError(f"{rows[name][0]}: only a kernel takes 'fragments'; use 'flags'")
+            if row.subject == "linux" and not name.startswith(KERNEL_PREFIX):
+                raise InputError(f"{rows[name][0]} is a kernel; name it {KERNEL_PREFIX}{name}")
         return resolved
 
     @cached_property

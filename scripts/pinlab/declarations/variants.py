@@ -27,6 +27,11 @@ class Variant(Declaration):
         description="The script in `modules/recipes/subjects` that builds it; else the subject's.",
     )
     patches: list[str] = Field(default=[], description="Files for `patch -p1`, relative to this file.")
+    fragments: list[str] = Field(
+        default=[],
+        description="For a kernel: files of `CONFIG_NAME=VALUE` lines, relative to this file. They come before "
+        "`flags`, which may hold such options too. One that does not take effect is an error.",
+    )
     flags: list[str] = Field(default=[], description="The recipe's arguments, usually for `configure`.")
     cflags: list[str] = Field(default=[], description="Added to `-O2 -g` and frame pointers.")
     packages: list[str] = Field(
@@ -47,7 +52,9 @@ class Program(Declaration):
 
     description: str = Field(description="What it does.")
     subjects: list[str] = Field(
-        default=[], description="It is built against the node's variant of one of these, named in `$SUBJECT`."
+        default=[],
+        description="It is built against the node's variant of one of these, named in `$SUBJECT`. "
+        "`linux` is the kernel that the node boots.",
     )
     uses: list[str] = Field(default=[], description="Other programs' folders to put beside it, as `../NAME`.")
     source: str | None = Field(

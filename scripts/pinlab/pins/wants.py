@@ -16,6 +16,8 @@ RELEASES = ("bullseye", "bookworm", "trixie")
 SUITES = (*RELEASES, *(f"{release}-backports" for release in RELEASES), "sid")
 FOLDERS = ("profiles", "tests/scenarios", "modules/programs")
 PACKAGE_KEYS = ("packages", "build_packages", "dev_packages")
+# Binary packages that hold the source of Debian's kernels, with Debian's patches applied.
+PACKAGED_SOURCE = "linux-source-"
 
 
 class Ref(NamedTuple):
@@ -52,7 +54,8 @@ def collect(root: Path = paths.ROOT) -> dict[str, Wants]:
             for text in [value] if keys[-1] == "source" else value:
                 ref = Ref.parse(text, where)
                 wants = suites.setdefault(ref.suite, Wants())
-                (wants.sources if keys[-1] == "source" else wants.packages).setdefault(ref.name, where)
+                is_source = keys[-1] == "source" and not ref.name.startswith(PACKAGED_SOURCE)
+                (wants.sources if is_source else wants.packages).setdefault(ref.name, where)
                 if keys[-1] == "symbols":
                     wants.symbols.setdefault(ref.name, where)
     return suites
