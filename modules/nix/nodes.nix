@@ -72,8 +72,8 @@ rec {
         ++ trees.symbols node
         ++ util.mapAttrsToList otherRelease (removeAttrs bySuite [ rootSuite ])
         ++ trees.beyond root.pins (bySuite.${rootSuite} or [ ])
-        ++ optionals (tracer != null) (trees.beyond root.pins (trees.set tracer).packages)
-        ++ optional (backend == "vm") systemd
+        ++ concatMap (set: trees.beyond root.pins (trees.set set).packages) (node.sets or [ ] ++ optional (tracer != null) tracer)
+        ++ optionals (backend == "vm") [ (builds.tool "terminal") systemd ]
         ++ optional (backend != "native") booted.tree
         ++ [ (builds.tool "measure") root ]
       );

@@ -41,6 +41,8 @@ class Plan:
     provenance: dict[str, Any]
     accelerator: str = "tcg"
     """KVM is only ever the user's explicit choice."""
+    debug: bool = False
+    """Someone is there to take a prompt."""
 
     @classmethod
     def load(cls, file: Path, locate: Callable[[str], Path] = Path) -> Self:

@@ -18,6 +18,7 @@ MAIN_JOB = "tls-throughput"
 @click.option(
     "--set", "set_", multiple=True, metavar="NAME=VALUE", help="Replace one of a scenario's settings."
 )
+@click.option("--debug", is_flag=True, help="At a failure, open a Python prompt with the guests alive.")
 @_running.cell_options
 @_running.own_code_options
 @_running.run_options
@@ -25,6 +26,7 @@ def command(
     names: tuple[str, ...],
     size: str,
     set_: tuple[str, ...],
+    debug: bool,
     with_: tuple[str, ...],
     backend: str | None,
     seed: int,
@@ -67,4 +69,4 @@ def command(
     )
     rows = own_code.OwnCode(sources, patches, flags).rows()
     own_code.apply(workspace, rows, selection.variants_used(workspace.catalogue, jobs))
-    _running.run_and_report(workspace, jobs, Manner(fresh, accel, budget), out)
+    _running.run_and_report(workspace, jobs, Manner(fresh, accel, budget, debug), out)

@@ -44,6 +44,9 @@ class Node(Declaration):
         default=[],
         description="Debian packages, as NAME or NAME/SUITE. Those of another release get a root of their own.",
     )
+    sets: list[str] = Field(
+        default=[], description="Further sets of `sets.toml`. Each is one layer, which nodes share."
+    )
     symbols: list[str] = Field(
         default=[], description="Stripped packages whose functions profiles should name."
     )

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from pinlab.driver import terminal
+from pinlab.driver import line_shell, terminal
 from pinlab.driver.errors import RequestedAssertionFailed
 from pinlab.driver.keys import key_name
 from pinlab.driver.machine_base import MachineBase
@@ -73,9 +73,11 @@ class QemuMethods(MachineBase):
         )
 
     def shell_interact(self, address: str | None = None) -> None:
-        guest = self._guest.as_vm("an interactive shell")
-        guest.connect()
-        terminal.shell(guest, address)
+        self._guest.connect()
+        if self._guest.backend != "vm" and address is None:
+            line_shell.interact(self._guest)
+        else:
+            terminal.shell(self._guest.as_vm("a shell on a socket"), address)
 
     def console_interact(self) -> None:
         terminal.console(self._guest.as_vm("an interactive console"))

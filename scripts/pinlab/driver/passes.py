@@ -11,6 +11,7 @@ from typing import Any
 
 from pinlab.backends.base import Backend, Counts
 from pinlab.backends.plan import Plan
+from pinlab.driver import prompt
 from pinlab.driver.errors import RequestedAssertionFailed, WatchdogExpired
 from pinlab.driver.lab import Findings, Lab
 from pinlab.driver.logger import Logger
@@ -87,7 +88,9 @@ def run_pass(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Pa
                 backend = backend_class(plan.backend)(plan, seed, scratch, cleanup)
                 result.provenance = backend.provenance
                 lab = Lab(backend, size, settings, out, result.findings)
-                Driver(backend, lab, Logger(log), out).test_script()
+                driver = Driver(backend, lab, Logger(log), out)
+                with prompt.attended(driver, plan) if plan.debug else contextlib.nullcontext():
+                    driver.test_script()
                 if lab.counting:
                     result.counts = backend.counts()
                     if result.counts.unbalanced:

@@ -26,10 +26,13 @@ def _work(run: CellRun, seed: int, first: bool, result: Connection) -> None:
 def run_all(runs: Sequence[tuple[CellRun, list[int]]], width: int) -> Iterator[CellRun]:
     """Yields each run once it has all its passes, or a failed one."""
     waiting = [(run, seed, index == 0) for run, seeds in runs for index, seed in enumerate(seeds)]
-    if len(waiting) == 1:
-        run, seed, _ = waiting[0]
-        run.run(seed)
-        yield run
+    # A prompt needs this process's terminal.
+    if len(waiting) == 1 or any(run.plan.debug for run, _ in runs):
+        for run, seeds in runs:
+            for seed in seeds:
+                if not run.error:
+                    run.run(seed)
+            yield run
         return
     context = multiprocessing.get_context("fork")
     active: dict[Connection, tuple[BaseProcess, CellRun, int]] = {}

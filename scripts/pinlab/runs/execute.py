@@ -47,7 +47,9 @@ class _Execution:
         jobs = {}
         for job, file in planned.items():
             plan = replace(
-                Plan.load(file, self._workspace.nix.real_path), accelerator=self._manner.accelerator
+                Plan.load(file, self._workspace.nix.real_path),
+                accelerator=self._manner.accelerator,
+                debug=self._manner.debug,
             )
             jobs[CellRun(plan, job.size, job.settings, self._folder.place(job))] = job
 
@@ -72,7 +74,7 @@ class _Execution:
 
 def execute(workspace: Workspace, jobs: list[Job], manner: Manner, folder: ResultFolder) -> None:
     """Only `exact` repeats bit for bit, so only its results come from Nix's cache."""
-    cached = {job for job in jobs if job.backend == "exact" and not manner.fresh}
+    cached = {job for job in jobs if job.backend == "exact" and not (manner.fresh or manner.debug)}
     traced = sum(job.tracer is not None for job in jobs)
     Progress().say(
         f"Running {counted(len(jobs) - traced, 'cell')}"

@@ -45,3 +45,4 @@ class Manner:
     accelerator: str = "tcg"
     budget: float = 10
     """Seconds of repeats that each `native` cell may take."""
+    debug: bool = False
