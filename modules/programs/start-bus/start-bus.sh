@@ -1,0 +1,56 @@
+#!/bin/sh
+# Runs the node's bus in the foreground, open to every user. The socket appears once it takes connections.
+set -eu
+
+usage() {
+	echo "usage: start-bus [--socket PATH] [--tcp PORT] [--limit NAME=VALUE]..." >&2
+	exit 2
+}
+
+fail() {
+	echo "start-bus: $*" >&2
+	exit 2
+}
+
+socket=/run/bus port='' limits=''
+while [ $# -gt 0 ]; do
+	[ $# -ge 2 ] || usage
+	case $2 in *[!A-Za-z0-9_./=-]*) fail "$1 takes only letters, digits and _ . / = -, not '$2'" ;; esac
+	case $1=$2 in
+	--socket=/*) socket=$2 ;;
+	--tcp=[0-9]*) port=$2 ;;
+	--limit=*=[0-9]*) limits="$limits<limit name=\"${2%%=*}\">${2#*=}</limit>" ;;
+	*) usage ;;
+	esac
+	shift 2
+done
+
+# Unless told otherwise, no limit is in a benchmark's way. Of two values the later wins.
+cat >"$socket.conf" <<EOF
+<busconfig>
+  <listen>unix:path=$socket</listen>
+  <auth>EXTERNAL</auth>
+  ${port:+<listen>tcp:host=0.0.0.0,port=$port,family=ipv4</listen><auth>ANONYMOUS</auth><allow_anonymous/>}
+  <policy context="default">
+    <allow user="*"/>
+    <allow own="*"/>
+    <allow send_destination="*" eavesdrop="true"/>
+    <allow eavesdrop="true"/>
+  </policy>
+  <limit name="max_outgoing_bytes">134217728</limit>
+  <limit name="max_connections_per_user">1024</limit>
+  <limit name="max_incomplete_connections">1024</limit>
+  <limit name="max_match_rules_per_connection">50000</limit>
+  $limits
+</busconfig>
+EOF
+
+rm -f "$socket"
+if [ -x /usr/local/bin/dbus-broker-launch ]; then
+	[ -z "$port" ] || fail "dbus-broker has no TCP transport; use a variant of dbus"
+	export DBUS_SYSTEM_BUS_ADDRESS="unix:path=$socket"
+	exec /usr/local/libexec/broker-sockets "$socket" \
+		/usr/local/bin/dbus-broker-launch --scope system --config-file "$socket.conf"
+fi
+[ -x /usr/local/bin/dbus-daemon ] || fail "this node has no bus; add a variant of dbus or dbus-broker"
+exec /usr/local/bin/dbus-daemon --nofork --nopidfile --nosyslog --config-file "$socket.conf"
