@@ -18,7 +18,7 @@
 #include "library.h"
 #include "workload.h"
 
-#define MAX_LISTENERS 1000
+#define MAX_LISTENERS 400
 #define WARM_UP_SIGNALS 3
 #define PATIENCE_NS INT64_C(60000000000)
 /* Long enough for every process to be asleep, in pauses. */
@@ -33,12 +33,18 @@ static const char *address;
 static long listeners, size, rules, pause_us, sent;
 static pid_t daemon_pid, listener_pids[MAX_LISTENERS];
 
-/* For uprobes: the window in which switches are counted, and a function whose whole cost is the probe's. */
+/* For uprobes: the window in which switches are counted, and functions whose whole cost is the probe's. */
 #define PROBE_POINT(name) \
 	__attribute__((noipa)) void name(void) { __asm__ volatile("" : : "r"(__builtin_frame_address(0))); }
 PROBE_POINT(window_opens)
 PROBE_POINT(window_closes)
 PROBE_POINT(do_nothing)
+
+__attribute__((noipa)) void do_nothing_often(void)
+{
+	for (int index = 0; index < 100; index++)
+		do_nothing();
+}
 
 static void on_signal(const unsigned char *payload, size_t length)
 {
@@ -133,8 +139,7 @@ static void measure(long signals)
 
 	while (sent < WARM_UP_SIGNALS)
 		deliver_one();
-	for (int index = 0; index < 100; index++)
-		do_nothing();
+	do_nothing_often();
 	usleep(SETTLING_PAUSES * pause_us);
 
 	/* The emitter is the one that runs meanwhile, so its counters are read closest to the window. */

@@ -45,19 +45,18 @@ static int journal_runs(void)
 	return !refused;
 }
 
-/* An entry's last field is its text: a line with the name, a 64-bit length, and the text. */
+/* An entry's last field is its text. */
 static void print_entries(int journal)
 {
-	static const char field[] = "MESSAGE\n";
+	static const char field[] = "\nMESSAGE=";
 	static char entry[65536];
 	ssize_t length;
 
 	while ((length = recv(journal, entry, sizeof(entry), 0)) >= 0) {
 		char *name = memmem(entry, length, field, strlen(field));
-		char *text = name ? name + strlen(field) + 8 : entry;
+		char *text = name ? name + strlen(field) : entry;
 
-		if (text < entry + length)
-			fwrite(text, 1, entry + length - text, stderr);
+		fwrite(text, 1, entry + length - text, stderr);
 	}
 }
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the node's bus in the foreground, open to every user. The socket appears once it takes connections.
+# Runs the node's bus in the foreground, open to every user. Clients may connect once the socket exists.
 set -eu
 
 usage() {
@@ -26,6 +26,7 @@ while [ $# -gt 0 ]; do
 done
 
 # Unless told otherwise, no limit is in a benchmark's way. Of two values the later wins.
+# dbus-broker multiplies max_connections_per_user by 8 MiB, and the product must fit 32 bits.
 cat >"$socket.conf" <<EOF
 <busconfig>
   <listen>unix:path=$socket</listen>
@@ -34,16 +35,20 @@ cat >"$socket.conf" <<EOF
   <policy context="default">
     <allow user="*"/>
     <allow own="*"/>
-    <allow send_destination="*" eavesdrop="true"/>
-    <allow eavesdrop="true"/>
+    <allow send_destination="*"/>
+    <allow receive_sender="*"/>
   </policy>
-  <limit name="max_outgoing_bytes">134217728</limit>
-  <limit name="max_connections_per_user">1024</limit>
-  <limit name="max_incomplete_connections">1024</limit>
+  <limit name="max_connections_per_user">500</limit>
+  <limit name="max_incomplete_connections">500</limit>
   <limit name="max_match_rules_per_connection">50000</limit>
   $limits
 </busconfig>
 EOF
+
+# A daemon of another Debian release runs in that release's root.
+for folder in /opt/releases/*/etc; do
+	[ ! -d "$folder" ] || cp /etc/machine-id "$folder"
+done
 
 rm -f "$socket"
 if [ -x /usr/local/bin/dbus-broker-launch ]; then
