@@ -10,7 +10,7 @@ let
   });
   answer = {
     inherit (lab.cells) plan run;
-    package = { name }: lab.util.find "package" lab.outputs.packages name;
+    output = { path }: foldl' (set: name: lab.util.find "output" set name) lab.outputs path;
   };
 in
 map (want: answer.${want.kind} want.of) asked.wants

@@ -52,10 +52,10 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error}") from None
 
 
-def _models_in(annotation: Any) -> list[type[BaseModel]]:
+def models_in(annotation: Any) -> list[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return [annotation]
-    return [model for argument in typing.get_args(annotation) for model in _models_in(argument)]
+    return [model for argument in typing.get_args(annotation) for model in models_in(argument)]
 
 
 def _locate(
@@ -65,7 +65,7 @@ def _locate(
     tables: list[str] = []
     steps = [str(step) for step in location]
     while len(steps) > 1 and (field := model.model_fields.get(steps[0])):
-        inner = _models_in(field.annotation)
+        inner = models_in(field.annotation)
         if not inner:
             break
         named = typing.get_origin(field.annotation) is dict

@@ -42,7 +42,9 @@ def _first_free(parent: Path, stem: str) -> Path:
     raise AssertionError
 
 
-def _open(out: Path | None, stamp: str) -> Path:
+def open_folder(out: Path | None) -> Path:
+    """A folder that holds no result. One that was there is moved aside."""
+    stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
     if out is None:
         out = _first_free(DEFAULT_PARENT, stamp)
         (DEFAULT_PARENT / "latest").unlink(missing_ok=True)
@@ -86,7 +88,7 @@ class ResultFolder:
     def __init__(self, out: Path | None, jobs: list[Job], command: list[str]) -> None:
         now = datetime.now(UTC)
         try:
-            self.path = _open(out, now.strftime("%Y%m%d-%H%M%S"))
+            self.path = open_folder(out)
         except OSError as error:
             raise InputError(
                 f"cannot write to {error.filename}: {error.strerror}; choose a folder with --out"

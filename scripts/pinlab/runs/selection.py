@@ -1,6 +1,6 @@
 """Turns `lab run`'s arguments into jobs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pinlab.declarations import matrix
@@ -48,7 +48,7 @@ def _like(model: object, text: str) -> object:
 
 
 def check_backend(
-    name: str, scenario: Scenario, backend: str, chosen: matrix.Choices, tracers: list[str]
+    name: str, scenario: Scenario, backend: str, chosen: matrix.Choices, tracers: Sequence[str]
 ) -> None:
     if backend not in scenario.backends:
         raise InputError(
@@ -67,17 +67,17 @@ def jobs(
     chosen: matrix.Choices,
     *,
     backend: str | None,
-    size: str,
-    tracers: list[str],
     seed: int,
     seed_count: int | None,
-    settings: dict[str, Any],
+    size: str = "quick",
+    tracers: Sequence[str] = (),
+    settings: dict[str, Any] | None = None,
 ) -> list[Job]:
     """An axis in `chosen` applies to the scenarios that have it."""
     axes = {name: matrix.axis_values(scenario, catalogue) for name, scenario in scenarios.items()}
     for axis in chosen:
         require("axis", axis, {known for some in axes.values() for known in some})
-    found = []
+    found, settings = [], settings or {}
     for name, scenario in scenarios.items():
         where = backend or scenario.backends[0]
         own = {axis: values for axis, values in chosen.items() if axis in axes[name]}

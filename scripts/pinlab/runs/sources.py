@@ -85,11 +85,15 @@ def of_working_tree(folder: Path) -> Source:
     return Source(tree, f"the working tree {folder.name}")
 
 
-def of_revision(folder: Path, revision: str) -> Source:
+def commit_of(folder: Path, revision: str) -> str:
     try:
-        commit = git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").strip()
+        return git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").strip()
     except InputError:
         raise InputError(f"{folder} has no git revision '{revision}'") from None
+
+
+def of_revision(folder: Path, revision: str) -> Source:
+    commit = commit_of(folder, revision)
     contents = git(folder, "rev-parse", f"{commit}:./").strip()
     tree, empty = _staged(contents)
     if empty:

@@ -1,0 +1,9 @@
+# What `lab check` has to build.
+let
+  inherit (import ./. { }) outputs;
+in
+{
+  checks = builtins.attrNames outputs.checks;
+  packages = builtins.attrNames outputs.packages;
+  cells = builtins.mapAttrs (_: builtins.attrNames) outputs.hydraJobs.cells;
+}

@@ -1,0 +1,1 @@
+"""What `lab check` runs: linters, the flake's checks, and the tests."""

@@ -1,0 +1,154 @@
+"""`lab bisect`"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pinlab.analysis import gate
+from pinlab.analysis.compare import compare
+from pinlab.cli import _running
+from pinlab.errors import InputError, LabError
+from pinlab.report import comparison, table
+from pinlab.results import store
+from pinlab.runs import bisection, execute, folder, own_code, selection, sources
+from pinlab.runs import command as measured
+from pinlab.runs.jobs import Job, Manner
+from pinlab.runs.scratch import scratch_in_cache
+from pinlab.runs.workspace import Workspace
+
+_SEEDS = 3
+_FUNCTIONS_SHOWN = 15
+
+
+def _failure(result: Path) -> str | None:
+    return next((cell.error for cell in store.load(result).cells if cell.error), None)
+
+
+def _search(
+    checkout: Path, good: str, bad: str, run: Callable[[str], Path], metric: str, threshold: float
+) -> int:
+    results = {commit: run(commit) for commit in (good, bad)}
+    for commit, result in results.items():
+        if error := _failure(result):
+            raise LabError(
+                f"both ends must work, and {bisection.describe(checkout, commit)} does not:\n{error}"
+            )
+
+    def judge(commit: str) -> bisection.Verdict:
+        result = results[commit] = results.get(commit) or run(commit)
+        verdict: bisection.Verdict = "skip"
+        if not (note := (_failure(result) or "").partition("\n")[0]):
+            compared = compare(results[good], result, metrics=[metric])
+            judged = gate.judge(compared, threshold)
+            verdict = "bad" if judged.regressions else "skip" if judged.gaps else "good"
+            changes = [change.change_percent for cell in compared.cells for change in cell.metrics.values()]
+            note = f"{metric} {', '.join(f'{change:+.4g}%' for change in changes)}"
+        print(f"{verdict}: {bisection.describe(checkout, commit)} ({note})", flush=True)
+        return verdict
+
+    if judge(bad) != "bad":
+        raise LabError(
+            f"{metric} is not worse by more than {threshold:g}% at --bad, so there is nothing to find"
+        )
+    with scratch_in_cache():
+        outcome = bisection.search(checkout, good, bad, judge)
+    if len(outcome.suspects) == 1:
+        print(
+            f"\nThe first bad commit is {outcome.suspects[0]}\n  {bisection.describe(checkout, outcome.suspects[0])}"
+        )
+    else:
+        print("\nSkipped commits hide the first bad one. It is one of:")
+        print(*(f"  {bisection.describe(checkout, commit)}" for commit in outcome.suspects), sep="\n")
+    print(f"Against {bisection.describe(checkout, outcome.last_good)}:\n")
+    step = compare(results[outcome.last_good], results[outcome.first_known_bad], metrics=[metric])
+    table.print_blocks(comparison.blocks(step, None, top=_FUNCTIONS_SHOWN))
+    return 0 if len(outcome.suspects) == 1 else 1
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--source", required=True, metavar="SUBJECT=DIR", help="Your git checkout, which is only read.")
+@click.option("--good", required=True, metavar="REV", help="A revision without the regression.")
+@click.option("--bad", default="HEAD", show_default=True, metavar="REV", help="A later one with it.")
+@click.option("--metric", default="instructions.total", show_default=True, help="What got worse.")
+@click.option(
+    "--threshold",
+    type=click.FloatRange(0),
+    default=1,
+    show_default=True,
+    metavar="PERCENT",
+    help="A commit is bad if it is worse than --good by more.",
+)
+@click.option("--scenario", metavar="NAME", help="Run this, instead of a command.")
+@click.option("--flags", multiple=True, metavar="SUBJECT=FLAGS", help="Add flags to every build.")
+@click.option(
+    "--out", type=click.Path(path_type=Path), metavar="DIR", help="Gets a result folder per commit."
+)
+@_running.command_options
+@_running.cell_options
+@click.argument("arguments", nargs=-1, metavar="[-- COMMAND...]")
+def command(
+    source: str,
+    good: str,
+    bad: str,
+    metric: str,
+    threshold: float,
+    scenario: str | None,
+    flags: tuple[str, ...],
+    out: Path | None,
+    with_: tuple[str, ...],
+    backend: str | None,
+    seed: int,
+    seeds: int | None,
+    budget: float,
+    **described: Any,
+) -> None:
+    """Find the commit that made a metric worse, and the functions that account for it.
+
+    Commits that do not build or run are skipped.
+
+    \b
+    Examples:
+      lab bisect --source mylib=. --good v1.0 --threshold 0.5 -- mylib-bench
+      lab bisect --source wolfssl=../wolfssl --good v5.7.0-stable --scenario tls-throughput --with tls=wolfssl-plain
+    """
+    subject, _, place = source.partition("=")
+    if not subject or not place or not (checkout := Path(place).expanduser().resolve()).is_dir():
+        raise InputError(f"--source takes SUBJECT=DIR, with a git checkout as DIR, not '{source}'")
+    if bool(scenario) == bool(described["arguments"]) or (scenario and any(described.values())):
+        raise InputError("give either --scenario NAME, or -- COMMAND with the options of `lab measure`")
+    if backend == "native" and metric.startswith("instructions"):
+        raise InputError(
+            "the native back end counts no instructions; name a timing with --metric, such as time"
+        )
+    good, bad = (sources.commit_of(checkout, revision) for revision in (good, bad))
+    bisection.check_range(checkout, good, bad)
+    manner, chosen = Manner(budget=budget), selection.choices(with_)
+    execute.check_host(manner)
+    parent = out or folder.open_folder(None)
+
+    def plan(workspace: Workspace, rows: dict[str, dict[str, Any]]) -> list[Job]:
+        if not scenario:
+            some_seeds = list(range(seed, seed + (seeds or _SEEDS)))
+            return measured.jobs(
+                workspace, measured.Command(**described), rows, chosen, backend or "exact", some_seeds, []
+            )
+        declared = {scenario: workspace.catalogue.scenario(scenario)}
+        jobs = selection.jobs(
+            workspace.catalogue, declared, chosen, backend=backend, seed=seed, seed_count=seeds or _SEEDS
+        )
+        own_code.apply(workspace, rows, selection.variants_used(workspace.catalogue, jobs))
+        return jobs
+
+    def run(commit: str) -> Path:
+        workspace = Workspace()
+        jobs = plan(workspace, own_code.OwnCode([f"{subject}={checkout}@{commit}"], (), flags).rows())
+        result = folder.ResultFolder(parent / commit[:12], jobs, sys.argv[1:])
+        execute.execute(workspace, jobs, manner, result)
+        return result.path
+
+    status = _search(checkout, good, bad, run, metric, threshold)
+    print(f"\nResults by commit: {parent}")
+    sys.exit(status)
