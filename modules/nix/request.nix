@@ -3,10 +3,10 @@
 with builtins;
 let
   asked = fromJSON (readFile request);
-  toPath = text: /. + text;
+  asPath = text: /. + text;
   lab = import ./. (asked.lab // {
-    roots = map toPath asked.lab.roots;
-    scenarios = mapAttrs (_: row: row // { directory = toPath row.directory; }) asked.lab.scenarios;
+    roots = map asPath asked.lab.roots;
+    scenarios = mapAttrs (_: row: row // { directory = asPath row.directory; }) asked.lab.scenarios;
   });
   answer = {
     inherit (lab.cells) plan run;

@@ -29,7 +29,7 @@ rec {
   # Debian's debug packages where they are pinned, else names recovered from the static archives of `dev_packages`.
   symbols = { symbols ? [ ], dev_packages ? [ ], ... }:
     let
-      name = (pins.parse (head symbols)).name;
+      inherit (pins.parse (head symbols)) name;
       debug = pins.debugPackages symbols;
       stripped = filter (pin: !pin ? debug) (map pins.package symbols);
       archives = filter (pin: match ".*-dev" pin.name != null) (pins.closure dev_packages);

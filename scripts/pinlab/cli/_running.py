@@ -33,29 +33,95 @@ def options(*decorators: Decorator) -> Decorator:
 cell_options = options(
     click.option("--with", "with_", multiple=True, metavar="AXIS=V1,V2", help="Values of an axis."),
     click.option("--backend", type=click.Choice(BACKENDS), help="Where nodes run.  [default: exact]"),
-    click.option("--seed", type=click.IntRange(0, 2**53), default=1, show_default=True, metavar="N", help="The first seed."),
-    click.option("--seeds", type=click.IntRange(1, MAX_SEEDS), metavar="COUNT", help="How many seeds; on native, the fewest repeats."),
-    click.option("--budget", type=click.FloatRange(0), default=10, show_default=True, metavar="SECONDS", help="Time for a native cell's repeats."),
-)  # fmt: skip
+    click.option(
+        "--seed",
+        type=click.IntRange(0, 2**53),
+        default=1,
+        show_default=True,
+        metavar="N",
+        help="The first seed.",
+    ),
+    click.option(
+        "--seeds",
+        type=click.IntRange(1, MAX_SEEDS),
+        metavar="COUNT",
+        help="How many seeds; on native, the fewest repeats.",
+    ),
+    click.option(
+        "--budget",
+        type=click.FloatRange(0),
+        default=10,
+        show_default=True,
+        metavar="SECONDS",
+        help="Time for a native cell's repeats.",
+    ),
+)
 own_code_options = options(
-    click.option("--source", "sources", multiple=True, metavar="SUBJECT=DIR[@REV]", help="Build from this working tree, or a git revision of it."),
+    click.option(
+        "--source",
+        "sources",
+        multiple=True,
+        metavar="SUBJECT=DIR[@REV]",
+        help="Build from this working tree, or a git revision of it.",
+    ),
     click.option("--patch", "patches", multiple=True, metavar="SUBJECT=FILE", help="Apply this patch."),
-    click.option("--flags", multiple=True, metavar="SUBJECT=FLAGS", help="Add configure flags (--x) and compiler flags (-x)."),
-)  # fmt: skip
+    click.option(
+        "--flags",
+        multiple=True,
+        metavar="SUBJECT=FLAGS",
+        help="Add configure flags (--x) and compiler flags (-x).",
+    ),
+)
 run_options = options(
-    click.option("--trace", metavar="perf,bpftrace", help="Tracers, each run in a pass of its own; or `none`."),
-    click.option("--accel", type=click.Choice(["tcg", "kvm"]), default="tcg", show_default=True, help="For the vm back end."),
+    click.option(
+        "--trace", metavar="perf,bpftrace", help="Tracers, each run in a pass of its own; or `none`."
+    ),
+    click.option(
+        "--accel",
+        type=click.Choice(["tcg", "kvm"]),
+        default="tcg",
+        show_default=True,
+        help="For the vm back end.",
+    ),
     click.option("--fresh", is_flag=True, help="Run again where the cache has a result."),
-    click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="The result folder.  [default: lab-results/TIME]"),
-)  # fmt: skip
+    click.option(
+        "--out",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="The result folder.  [default: lab-results/TIME]",
+    ),
+)
 command_options = options(
-    click.option("--package", "packages", multiple=True, metavar="NAME[/SUITE]", help="A Debian package, with its release's libraries."),
+    click.option(
+        "--package",
+        "packages",
+        multiple=True,
+        metavar="NAME[/SUITE]",
+        help="A Debian package, with its release's libraries.",
+    ),
     click.option("--variant", "variants", multiple=True, metavar="NAME", help="A variant to install."),
-    click.option("--copy", "copies", multiple=True, type=click.Path(path_type=Path), metavar="PATH", help="Copy this into the working directory."),
+    click.option(
+        "--copy",
+        "copies",
+        multiple=True,
+        type=click.Path(path_type=Path),
+        metavar="PATH",
+        help="Copy this into the working directory.",
+    ),
     click.option("--setup", default="", metavar="SHELL", help="Run this there first, unmeasured."),
-    click.option("--memory", type=click.IntRange(128, 65536), metavar="MIB", help="The guest's memory.  [default: 1024]"),
-    click.option("--timeout", type=click.IntRange(1), metavar="SECONDS", help="For one run of the command.  [default: 3600]"),
-)  # fmt: skip
+    click.option(
+        "--memory",
+        type=click.IntRange(128, 65536),
+        metavar="MIB",
+        help="The guest's memory.  [default: 1024]",
+    ),
+    click.option(
+        "--timeout",
+        type=click.IntRange(1),
+        metavar="SECONDS",
+        help="For one run of the command.  [default: 3600]",
+    ),
+)
 
 
 def tracers(text: str | None) -> list[str]:

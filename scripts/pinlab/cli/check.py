@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 
 import click
 
@@ -34,7 +35,7 @@ def command(full: bool, only: tuple[str, ...], all_linters: bool) -> None:
         raise InputError("this pinlab was installed without its tests; run scripts/lab check in a checkout")
     doctor.require_usable_host()
     tally = Tally()
-    steps = {
+    steps: dict[str, Callable[[], None]] = {
         "linters": lambda: linters.run(tally, all_linters),
         "flake": lambda: flake.run(tally, full),
         "tests": lambda: tests.run(tally, ["tests/system", "tests/unit", *["tests/full"] * full]),

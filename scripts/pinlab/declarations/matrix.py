@@ -49,7 +49,7 @@ def _slices(scenario: Scenario, values: Choices, size: str, place: str) -> list[
 
 def _opt_out(scenario: Scenario, point: Point) -> Skip | None:
     for rule in scenario.skip.values():
-        if all(point.get(axis) in map(str, matching) for axis, matching in rule.when.items()):
+        if all(point.get(axis) in [str(value) for value in matching] for axis, matching in rule.when.items()):
             return rule
     return None
 

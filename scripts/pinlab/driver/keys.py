@@ -2,20 +2,13 @@
 
 import string
 
-_PLAIN = dict(
-    zip(
-        "\n\t -=[];'`\\,./",
-        "ret tab spc minus equal bracket_left bracket_right semicolon apostrophe grave_accent backslash comma dot slash".split(),
-        strict=True,
-    )
-)  # noqa: SIM905
-_UNSHIFTED = dict(
-    zip(
-        '!@#$%^&*()_+{}:"~|<>?' + string.ascii_uppercase,
-        "1234567890-=[];'`\\,./" + string.ascii_lowercase,
-        strict=True,
-    )
+_NAMES = (
+    "ret tab spc minus equal bracket_left bracket_right "
+    "semicolon apostrophe grave_accent backslash comma dot slash"
 )
+_PLAIN = dict(zip("\n\t -=[];'`\\,./", _NAMES.split(), strict=True))
+_SHIFTED_KEYS = "1234567890-=[];'`\\,./" + string.ascii_lowercase
+_UNSHIFTED = dict(zip('!@#$%^&*()_+{}:"~|<>?' + string.ascii_uppercase, _SHIFTED_KEYS, strict=True))
 
 
 def key_name(key: str) -> str:

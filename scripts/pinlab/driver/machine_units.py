@@ -48,7 +48,8 @@ class UnitMethods(MachineBase):
             state = self.get_unit_property(unit, "ActiveState", user)
             if state == "inactive" and "No jobs" in self.systemctl("list-jobs --full 2>&1", user)[1]:
                 # Its job may have ended between the two questions.
-                if (state := self.get_unit_property(unit, "ActiveState", user)) == "inactive":
+                state = self.get_unit_property(unit, "ActiveState", user)
+                if state == "inactive":
                     raise self._unit_failure(unit, "is inactive, and there are no pending jobs")
             if state == "failed":
                 raise self._unit_failure(unit, "reached the state 'failed'")

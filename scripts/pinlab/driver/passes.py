@@ -101,7 +101,7 @@ def run_pass(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Pa
                         )
         except (Exception, SystemExit, WatchdogExpired) as error:
             failure = describe_failure(error, plan.directory, plan.name)
-            result.error = "\n".join(filter(None, [failure, backend and _last_words(backend)]))
+            result.error = "\n".join(filter(None, [failure, _last_words(backend) if backend else ""]))
             print(f"failed: {failure}", file=log)
         for name, console in backend.consoles().items() if backend else ():
             console.save(out / f"{prefix}{name}.console.log")

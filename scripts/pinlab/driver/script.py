@@ -62,16 +62,11 @@ def check(file: Path, nodes: Iterable[str]) -> None:
     rebound |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
     members = dict.fromkeys(machines, (*dir(Machine), *_MACHINE_DATA)) | {"lab": (*dir(Lab), *_LAB_DATA)}
     for node in ast.walk(tree):
-        if (
-            isinstance(node, ast.Attribute)
-            and isinstance(node.value, ast.Name)
-            and node.value.id not in rebound
-        ):
-            if node.attr not in (valid := members.get(node.value.id, (node.attr,))):
-                public = [name for name in valid if not name.startswith("_")]
-                raise InputError(
-                    f"{file}:{node.lineno}: {unknown(f'method of {node.value.id}', node.attr, public)}"
-                )
+        match node:
+            case ast.Attribute(ast.Name(owner), member) if owner in members and owner not in rebound:
+                if member not in members[owner]:
+                    public = [name for name in members[owner] if not name.startswith("_")]
+                    raise InputError(f"{file}:{node.lineno}: {unknown(f'method of {owner}', member, public)}")
 
 
 def describe_failure(error: BaseException, directory: Path, scenario: str) -> str:

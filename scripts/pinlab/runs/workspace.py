@@ -78,9 +78,9 @@ class Workspace:
         folder, fingerprint = paths.cache() / "answers", self._fingerprint()
         notes = [folder / short_key(fingerprint, json.dumps(want)) for want in wants]
         answers: dict[Path, Path | BuildFailure] = {
-            note: output
+            note: known
             for note in notes
-            if note.exists() and (output := self.nix.real_path(note.read_text())).exists()
+            if note.exists() and (known := self.nix.real_path(note.read_text())).exists()
         }
         if missing := {note: want for note, want in zip(notes, wants, strict=True) if note not in answers}:
             request = folder / f"request-{os.getpid()}.json"

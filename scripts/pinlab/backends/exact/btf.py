@@ -6,7 +6,12 @@ from pinlab.errors import LabError
 
 _STRUCT, _UNION, _TYPEDEF = 4, 5, 8
 # Bytes that follow a type's record, by kind: (fixed, per item).
-_TRAILER = {1: (4, 0), 3: (12, 0), 4: (0, 12), 5: (0, 12), 6: (0, 8), 13: (0, 8), 14: (4, 0), 15: (0, 12), 17: (4, 0), 19: (0, 12)}  # fmt: skip
+_TRAILER = {
+    **dict.fromkeys([1, 14, 17], (4, 0)),  # integer, variable, tag
+    3: (12, 0),  # array
+    **dict.fromkeys([6, 13], (0, 8)),  # enum, prototype
+    **dict.fromkeys([_STRUCT, _UNION, 15, 19], (0, 12)),  # also section, 64-bit enum
+}
 
 
 class Btf:
