@@ -1,8 +1,8 @@
 # What a declared node boots: its stack of layers, its kernel and its initial RAM disk.
-{ util, declarations, pins, recipes, trees, builds }:
+{ util, declarations, pins, recipes, trees, builds, kernels }:
 with builtins;
 let
-  inherit (util) find genAttrs optional optionals unique;
+  inherit (util) find optional optionals unique;
   guestFile = name: recipes.recipeFile "guest/${name}";
   suiteOf = reference: (pins.parse reference).suite;
 
@@ -20,37 +20,15 @@ let
     finish = recipes.recipeFile "finish-systemd.sh";
   };
 
-  otherRelease = suite: references: recipes.run "release.sh" "release-${suite}" {
-    inherit suite;
-    tree = trees.unpack "packages-${suite}" { packages = pins.closure references; };
-    asked = trees.unpack "commands-${suite}" { packages = map pins.package references; };
-  } // { pins = pins.closure references; };
-
-  bootModules = {
-    exact = [ "nd_e820" "nd_pmem" "crc32c_generic" "ext4" "overlay" "veth" "bridge" "sch_netem" ];
-    vm = [
-      "virtio_pci" "virtio_blk" "virtio_net" "virtio_console" "virtio_rng"
-      "crc32c_generic" "ext4" "overlay" "9pnet_virtio" "9p"
-    ];
-  };
-
-  kernelOf = variant: rec {
-    inherit variant;
-    tree = recipes.run "kernel.sh" "${variant.name}-modules" { inherit (variant) tree; inherit (trees) imager; };
-    initrd = genAttrs (attrNames bootModules) (backend: recipes.run "initrd.sh" "${variant.name}-initrd-${backend}" {
-      kernel = tree;
-      init = guestFile "init-${backend}.sh";
-      modules = bootModules.${backend};
-      programs = optional (backend == "exact") (builds.tool "agent");
-    });
-  };
+  otherRelease = suite: references: recipes.run "release.sh" "release-${suite}"
+    {
+      inherit suite;
+      tree = trees.unpack "packages-${suite}" { packages = pins.closure references; };
+      asked = trees.unpack "commands-${suite}" { packages = map pins.package references; };
+    } // { pins = pins.closure references; };
 in
 rec {
   defaultKernel = "6.12";
-
-  kernels = listToAttrs (map
-    (variant: { name = replaceStrings [ "linux-" ] [ "" ] variant.name; value = kernelOf variant; })
-    (filter (variant: variant.row.subject == "linux") (attrValues builds.variants)));
 
   # `copies` maps a path in the node to a file or folder of the user's.
   assemble = { node, backend, kernel ? defaultKernel, tracer ? null, programs ? { }, copies ? { } }:
@@ -63,11 +41,15 @@ rec {
       references = node.packages or [ ] ++ concatMap (row: row.packages or [ ])
         (map (variant: variant.row) variants ++ map (find "program" table) (node.programs or [ ]));
       bySuite = groupBy suiteOf references;
+      program = name:
+        if backend == "native" && elem "linux" (find "program" table name).subjects or [ ] then
+          throw "pinlab: program '${name}' is a kernel module, and `native` runs on the host's kernel; use --backend exact or vm"
+        else builds.program table (variants ++ optional (backend != "native") booted.forModules) name;
 
       # From the top down.
       stack = unique (
         optional (copies != { }) (trees.place "copies" copies)
-        ++ map (builds.program table variants) (node.programs or [ ])
+        ++ map program (node.programs or [ ])
         ++ concatMap builds.layersOf variants
         ++ trees.symbols node
         ++ util.mapAttrsToList otherRelease (removeAttrs bySuite [ rootSuite ])

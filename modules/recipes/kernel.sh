@@ -7,12 +7,17 @@ version=$(ls "$tree/usr/lib/modules")
 modules=usr/lib/modules/$version
 mkdir -p "$out/boot" "$out/$modules"
 cp "$(find "$tree/" -name 'vmlinuz*' -type f | head -n 1)" "$out/boot/vmlinuz"
-cp "$tree/boot/config-$version" "$out/boot/"
+# Newer Debian kernels keep the configuration with the modules.
+config=$tree/boot/config-$version
+[ -e "$config" ] || config=$tree/$modules/config
+cp "$config" "$out/boot/config-$version"
 
 # Drivers of real hardware are nine tenths of Debian's modules.
 wanted='^\./(modules\.(builtin|order)|(extra|updates)/|kernel/(arch/x86/(crypto|lib)|block|crypto|kernel|lib|mm|net)/'
 wanted=$wanted'|kernel/fs/(9p|autofs|configfs|ext4|fscache|fuse|jbd2|mbcache|netfs|overlayfs)'
 wanted=$wanted'|kernel/drivers/(dax/|nvdimm/|virtio/|block/(loop|virtio)|char/(virtio|hw_random/(virtio|rng))|net/[^/]*$))'
+# A kernel of the lab's own holds only what its fragments asked for.
+[ ! -d "$tree/usr/src" ] || wanted='^\./(modules\.|kernel/)'
 kept=$(cd "$tree/$modules" && find . -type f | grep -E "$wanted")
 # shellcheck disable=SC2086
 tar -cf - -C "$tree/$modules" $kept | tar -xof - -C "$out/$modules"

@@ -1,0 +1,50 @@
+# Each variant of Linux as a node needs it: a layer, an initial RAM disk per back end, and headers for modules.
+{ util, pins, recipes, trees, builds }:
+with builtins;
+let
+  inherit (util) genAttrs optional;
+
+  # A module that a kernel has built in, or lacks, is skipped.
+  bootModules = {
+    exact = [ "nd_e820" "nd_pmem" "crc32c_generic" "ext4" "overlay" "veth" "bridge" "sch_netem" ];
+    vm = [
+      "virtio_pci"
+      "virtio_blk"
+      "virtio_net"
+      "virtio_console"
+      "virtio_rng"
+      "crc32c_generic"
+      "ext4"
+      "overlay"
+      "9pnet_virtio"
+      "9p"
+    ];
+  };
+
+  headersOf = variant:
+    if variant.compiled then variant.tree
+    else if variant.row ? dev_packages then
+      trees.unpack "${variant.name}-headers" { packages = pins.closure variant.row.dev_packages; }
+    else throw "pinlab: to build a module for variant '${variant.name}', name its linux-headers package in dev_packages";
+
+  kernelOf = variant: rec {
+    inherit variant;
+    tree = recipes.run "kernel.sh" "${variant.name}-modules" { inherit (variant) tree; inherit (trees) imager; };
+    initrd = genAttrs (attrNames bootModules) (backend: recipes.run "initrd.sh" "${variant.name}-initrd-${backend}" {
+      kernel = tree;
+      init = recipes.recipeFile "guest/init-${backend}.sh";
+      modules = bootModules.${backend};
+      programs = optional (backend == "exact") (builds.tool "agent");
+    });
+
+    # The variant as a program with `subjects = ["linux"]` sees it.
+    forModules = variant // {
+      compiled = true;
+      tree = headersOf variant;
+      row = { subject = "linux"; dev_packages = (trees.set "kbuild").packages; };
+    };
+  };
+in
+listToAttrs (map
+  (variant: { name = head (match "linux-(.*)" variant.name); value = kernelOf variant; })
+  (filter (variant: variant.row.subject == "linux" && match "linux-.*" variant.name != null) (attrValues builds.variants)))
