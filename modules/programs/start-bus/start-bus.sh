@@ -3,7 +3,7 @@
 set -eu
 
 usage() {
-	echo "usage: start-bus [--socket PATH] [--tcp PORT] [--limit NAME=VALUE]..." >&2
+	echo "usage: start-bus [--socket PATH] [--daemon dbus-daemon|dbus-broker] [--tcp PORT] [--limit NAME=VALUE]..." >&2
 	exit 2
 }
 
@@ -12,12 +12,13 @@ fail() {
 	exit 2
 }
 
-socket=/run/bus port='' limits=''
+socket=/run/bus daemon='' port='' limits=''
 while [ $# -gt 0 ]; do
 	[ $# -ge 2 ] || usage
 	case $2 in *[!A-Za-z0-9_./=-]*) fail "$1 takes only letters, digits and _ . / = -, not '$2'" ;; esac
 	case $1=$2 in
 	--socket=/*) socket=$2 ;;
+	--daemon=dbus-daemon | --daemon=dbus-broker) daemon=$2 ;;
 	--tcp=[0-9]*) port=$2 ;;
 	--limit=*=[0-9]*) limits="$limits<limit name=\"${2%%=*}\">${2#*=}</limit>" ;;
 	*) usage ;;
@@ -51,11 +52,12 @@ for folder in /opt/releases/*/etc; do
 done
 
 rm -f "$socket"
-if [ -x /usr/local/bin/dbus-broker-launch ]; then
+if [ "$daemon" != dbus-daemon ] && [ -x /usr/local/bin/dbus-broker-launch ]; then
 	[ -z "$port" ] || fail "dbus-broker has no TCP transport; use a variant of dbus"
 	export DBUS_SYSTEM_BUS_ADDRESS="unix:path=$socket"
 	exec /usr/local/libexec/broker-sockets "$socket" \
 		/usr/local/bin/dbus-broker-launch --scope system --config-file "$socket.conf"
 fi
+[ "$daemon" != dbus-broker ] || fail "this node has no variant of dbus-broker"
 [ -x /usr/local/bin/dbus-daemon ] || fail "this node has no bus; add a variant of dbus or dbus-broker"
 exec /usr/local/bin/dbus-daemon --nofork --nopidfile --nosyslog --config-file "$socket.conf"
