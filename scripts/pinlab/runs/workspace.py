@@ -11,24 +11,15 @@ from typing import Any
 
 from pinlab import paths
 from pinlab.declarations.catalogue import Catalogue
-from pinlab.errors import InputError
 from pinlab.host.files import short_key, write_atomically
 from pinlab.host.nix import BuildFailure, Nix
 from pinlab.pins.lock import Lock
+from pinlab.roots import roots as roots
 
 _READ_BY_NIX = ("profiles", "modules", "tests/scenarios", "scripts/pinlab")
 
 type Want = dict[str, Any]
 """`kind` and `of`, as modules/nix/request.nix takes them."""
-
-
-def roots() -> tuple[Path, ...]:
-    """pinlab's own folder, and then the labs in $PINLAB_PATH."""
-    others = [Path(part).resolve() for part in os.environ.get("PINLAB_PATH", "").split(os.pathsep) if part]
-    for folder in others:
-        if not folder.is_dir():
-            raise InputError(f"PINLAB_PATH names {folder}, which is no folder")
-    return paths.ROOT, *others
 
 
 def _stamps(path: str) -> Iterable[str]:

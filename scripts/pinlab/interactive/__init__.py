@@ -1,0 +1,1 @@
+"""Guests for people to work in: `lab vm`."""
