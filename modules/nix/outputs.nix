@@ -1,5 +1,5 @@
 # What a lab offers to Nix's users, for one system.
-{ util, declarations, pins, recipes, trees, builds, matrix, cells }:
+{ util, roots, extra, declarations, pins, recipes, trees, builds, matrix, cells }:
 with builtins;
 let
   inherit (util) genAttrs mapAttrsToList merge optional;
@@ -7,6 +7,12 @@ let
   # The command line splits an attribute path at dots.
   attribute = name: replaceStrings [ "." ] [ "_" ] (util.storeName name);
   named = prefix: set: listToAttrs (mapAttrsToList (name: value: { name = attribute (prefix + name); inherit value; }) set);
+
+  # A user's lab offers only what it declares itself, so that its checks do not run pinlab's studies.
+  shipped = import ./declarations.nix { inherit util; roots = [ (head roots) ]; extra = { }; };
+  own = kind: util.filterAttrs
+    (name: row: tail roots == [ ] && extra == { } || shipped.${kind}.${name} or null != row)
+    declarations.${kind};
 
   backendsOf = scenario: scenario.backends or [ "exact" "vm" "native" ];
   cellsOf = name: size: backend: map
@@ -27,8 +33,10 @@ let
     (cell: { name = attribute (cells.label cell); value = cells.run cell; })
     (cellsOf name "full" (head (backendsOf scenario))));
 
+  installed = [ "flake.nix" "modules" "profiles" "scripts" "templates" "tests/scenarios" ];
   lab = recipes.run "install.sh" "pinlab" {
-    parts = map (part: util.inputAs (baseNameOf part) (../.. + "/${part}")) [ "modules" "profiles" "scripts" "tests/scenarios" ];
+    targets = installed;
+    parts = map (part: util.input (../.. + "/${part}")) installed;
   };
 
   bash = recipes.run "place.sh" "bash" {
@@ -38,15 +46,19 @@ let
 in
 rec {
   packages = { inherit lab; default = lab; }
-    // named "" (mapAttrs (_: variant: variant.tree) builds.variants)
-    // named "guest-" (mapAttrs (name: _: cells.guest name) declarations.machines)
+    // named "" (mapAttrs (name: _: builds.variants.${name}.tree) (own "variants"))
+    // named "guest-" (mapAttrs (name: _: cells.guest name) (own "machines"))
     // named "guests-" (mapAttrs
     (name: _: cells.startScripts (head (cellsOf name "quick" "vm")))
-    (util.filterAttrs (_: scenario: elem "vm" (backendsOf scenario)) declarations.scenarios));
+    (util.filterAttrs (_: scenario: elem "vm" (backendsOf scenario)) (own "scenarios")));
 
-  checks = merge (mapAttrsToList checksOf declarations.scenarios);
+  checks = merge (mapAttrsToList checksOf (own "scenarios"));
 
-  apps = genAttrs [ "default" "lab" ] (_: { type = "app"; program = "${lab}/bin/lab"; });
+  apps = mapAttrs (_: program: { type = "app"; program = "${lab}/${program}"; }) {
+    default = "bin/lab";
+    lab = "bin/lab";
+    vm = "libexec/lab-vm";
+  };
 
   # `nix develop` takes only a derivation whose builder is bash.
   devShells.default = derivation {
@@ -60,6 +72,6 @@ rec {
 
   hydraJobs = {
     inherit packages checks;
-    cells = named "" (mapAttrs fullCellsOf declarations.scenarios);
+    cells = named "" (mapAttrs fullCellsOf (own "scenarios"));
   };
 }

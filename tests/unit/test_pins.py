@@ -316,3 +316,29 @@ def test_the_bootstrap_reads_the_lock_as_python_does() -> None:
     assert sorted(output.decode().splitlines()) == sorted(
         f"{p['path']} {p['sha256']} {p['snapshot']}" for p in pins
     )
+
+
+def test_a_lab_pins_only_what_it_adds_to_the_one_beneath(project: Project, tmp_path: Path) -> None:
+    package = project.mirror.package
+    project.publish(package("libc"), package("old"))
+    project.want("libc", "old")
+    project.pin()
+    before = (project.pins / "trixie.json").read_text()
+
+    own = tmp_path / "own"
+    (own / "profiles").mkdir(parents=True)
+    (own / "profiles/mine.toml").write_text('packages = ["tool"]')
+    project.publish(package("libc", "2"), package("old", "2"), package("tool", Depends="libc, old (>= 2)"))
+    assert "tool/trixie is not pinned" in "".join(disagreements(own, [project.root]))
+    for move in ("none", "all"):
+        update(own, Archive(Mirrors.find(), fresh=True), move, [project.root])
+        pins = lock.read("trixie", own / "profiles/pins")["packages"]
+        assert {name: pin["version"] for name, pin in pins.items()} == {"tool": "1", "old": "2"}
+    assert not list(disagreements(own, [project.root]))
+    assert (project.pins / "trixie.json").read_text() == before
+
+    project.want("tool")
+    project.pin("all")
+    assert "pinlab's own pin now serves" in "".join(disagreements(own, [project.root]))
+    update(own, Archive(Mirrors.find(), fresh=True), "none", [project.root])
+    assert not list((own / "profiles/pins").iterdir())

@@ -14,7 +14,7 @@ def command() -> None:
 
     Other commands fetch what they need by themselves. This one also replaces damaged downloads.
     """
-    documents = lock.read_all().values()
+    documents = lock.of_every_lab()
     files = set(lock.files(documents))
     fetch(files)
     Nix.find().seed(documents)

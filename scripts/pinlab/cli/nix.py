@@ -5,6 +5,8 @@ import signal
 
 import click
 
+from pinlab.errors import LabError
+from pinlab.host import store_view
 from pinlab.host.nix import Nix
 from pinlab.pins import lock
 
@@ -21,7 +23,13 @@ def command(arguments: tuple[str, ...]) -> None:
     """Run `nix ARGUMENTS` with every pin in its store: your own Nix, else the pinned one."""
     nix = Nix.find()
     if arguments and arguments[0] not in ("--version", "--help", "help"):
-        nix.seed(lock.read_all().values())
+        nix.seed(lock.of_every_lab())
+    starts_a_program = not {"run", "shell", "develop"}.isdisjoint(arguments)
+    if starts_a_program and not os.path.exists(nix.store_dir) and nix.sandboxed:
+        try:
+            store_view.enter(nix.store_dir, nix.installation.state)
+        except OSError as error:
+            raise LabError(f"cannot make a root that holds {nix.store_dir}: {error}") from None
     # Python ignores SIGPIPE, and Nix would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     line = nix.command("nix", *arguments)

@@ -1,5 +1,7 @@
 """`lab pin`."""
 
+import os
+
 import click
 
 from pinlab import paths
@@ -9,6 +11,7 @@ from pinlab.pins.adhoc import forget_adhoc
 from pinlab.pins.archive import Archive
 from pinlab.pins.check import disagreements
 from pinlab.pins.update import Move, update
+from pinlab.roots import current_lab, roots
 
 
 @click.command()
@@ -18,18 +21,29 @@ from pinlab.pins.update import Move, update
 def command(refresh: bool, update_all: bool, check: bool) -> None:
     """Lock the Debian packages and sources that the declarations name.
 
-    Keeps the pins that exist, adds what is missing and drops what nothing wants.
+    Keeps the pins that exist, adds what is missing and drops what nothing wants. Inside a lab of your own,
+    only that lab's locks are written.
+
+    \b
+    Examples:
+      lab pin
+      lab pin --check
     """
     if refresh + update_all + check > 1:
         raise InputError("give only one of --refresh, --update and --check")
+    root = current_lab() or paths.ROOT
+    base = roots()[: roots().index(root)]
     if check:
-        if problems := list(disagreements(paths.ROOT)):
+        if problems := list(disagreements(root, base)):
             raise LabError("\n  ".join(["the locks are out of date; run `lab pin`", *problems]))
         click.echo("The locks match the declarations.", err=True)
         return
+    # Nix makes what it installs read-only, which root does not notice.
+    if not (os.access(root, os.W_OK) and root.stat().st_mode & 0o222):
+        raise InputError(f"{root} is read-only; run this inside a lab of your own, which `lab init` makes")
     move: Move = "all" if update_all else "dropped" if refresh else "none"
     archive = Archive(Mirrors.find(), fresh=move != "none")
-    changes, no_symbols = update(paths.ROOT, archive, move)
+    changes, no_symbols = update(root, archive, move, base)
     if move != "none":
         forget_adhoc()
     click.echo("\n".join(changes) or "No pin was added, moved or dropped.")

@@ -85,7 +85,7 @@ class Nix:
         outputs = {drv: self._output_of(drv) for drv in drvs}
         failures: dict[str, BuildFailure] = {}
         if missing := self._to_build(outputs):
-            seeds = nix_seed.seeds([*lock.read_all().values(), *extra_pins], self.store_dir)
+            seeds = nix_seed.seeds([*lock.of_every_lab(), *extra_pins], self.store_dir)
             self._add({path: seeds[path] for path in map(self._output_of, missing) if path in seeds})
             # Seeds make some builds needless.
             if missing := self._to_build(outputs):

@@ -117,6 +117,9 @@ def _pinned(kind: str) -> Installation:
         "sandbox-fallback": "false",
         "warn-dirty": "false",
     }
+    if kind == "pinned":
+        # `nix run` starts a lab in a user namespace, where root cannot drop them.
+        settings["require-drop-supplementary-groups"] = "false"
     if sandboxed:
         shell = str(tools.tree("seed") / "usr/bin/busybox")
         # Nix splits this setting at spaces. The one derivation that needs /bin/sh is seeded anyway.

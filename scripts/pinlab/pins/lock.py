@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 from pinlab import paths
 from pinlab.errors import InputError
+from pinlab.roots import roots
 
 FORMAT = 1
-FOLDER = paths.ROOT / "profiles/pins"
+RELATIVE = "profiles/pins"
+FOLDER = paths.ROOT / RELATIVE
 # Builds start from this package, whose data.tar.xz is pinned too: nothing exists yet to cut it out with.
 SEED_SUITE, SEED_PACKAGE = "trixie", "busybox-static"
 
@@ -83,6 +85,10 @@ def read(suite: str, folder: Path = FOLDER) -> Lock:
 
 def read_all(folder: Path = FOLDER) -> dict[str, Lock]:
     return {path.stem: read(path.stem, folder) for path in sorted(folder.glob("*.json"))}
+
+
+def of_every_lab() -> list[Lock]:
+    return [document for root in roots() for document in read_all(root / RELATIVE).values()]
 
 
 def render(document: Lock) -> str:

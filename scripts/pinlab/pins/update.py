@@ -1,7 +1,7 @@
 """Brings the lock files in line with the declarations."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
@@ -9,39 +9,46 @@ from typing import Literal
 from pinlab.host import deb
 from pinlab.host.fetch import CONNECTIONS, fetch
 from pinlab.host.files import locked, write_atomically
-from pinlab.pins import lock, wants
+from pinlab.pins import beneath, lock, wants
 from pinlab.pins.archive import Archive
 from pinlab.pins.lock import Lock
 from pinlab.pins.resolve import Resolver, same_source
-from pinlab.pins.rules import Rules
 
 Move = Literal["none", "dropped", "all"]
 
 
-def update(root: Path, archive: Archive, move: Move = "none") -> tuple[list[str], list[str]]:
-    """Rewrite the locks under `root`. Returns what changed, and the refs whose symbols are not to be had."""
-    folder = root / "profiles/pins"
+def update(
+    root: Path, archive: Archive, move: Move = "none", base: Sequence[Path] = ()
+) -> tuple[list[str], list[str]]:
+    """Rewrite the locks under `root`, which add to those of the labs in `base`.
+
+    Returns what changed, and the refs whose symbols are not to be had.
+    """
+    folder = root / lock.RELATIVE
+    folder.mkdir(parents=True, exist_ok=True)
     with locked(folder, "another `lab pin`"):
-        wanted, rules = wants.collect(root), Rules.read(folder)
+        wanted, rules = wants.collect(root), beneath.rules([*base, root])
         old = {suite: lock.read(suite, folder) for suite in sorted({*wanted, *lock.read_all(folder)})}
-        new: dict[str, Lock] = {}
-        for suite in old:
-            if suite in wanted:
-                new[suite] = Resolver(_kept(old[suite], archive, move), archive, rules).resolve(wanted[suite])
-                _keep_unchanged(old[suite], new[suite])
-                _pin_seed_member(new[suite], archive)
+        whole: dict[str, Lock] = {}
+        for suite in sorted(wanted):
+            kept = beneath.stacked(_kept(old[suite], archive, move), base)
+            whole[suite] = Resolver(kept, archive, rules).resolve(wanted[suite])
+            _keep_unchanged(old[suite], whole[suite])
+            _pin_seed_member(whole[suite], archive)
+        parts = {suite: beneath.own_part(document, base) for suite, document in whole.items()}
+        new = {suite: part for suite, part in parts.items() if part != lock.empty(suite)}
         # Only now, so that an error leaves every file as it was.
         for suite in old:
             if suite not in new:
-                (folder / f"{suite}.json").unlink()
+                (folder / f"{suite}.json").unlink(missing_ok=True)
             elif new[suite] != old[suite]:
                 write_atomically(folder / f"{suite}.json", lock.render(new[suite]).encode())
     changes = [line for suite in old for line in _changes(old[suite], new.get(suite, lock.empty(suite)))]
     no_symbols = [
         f"{name}/{suite}"
-        for suite in new
+        for suite in whole
         for name in sorted(wanted[suite].symbols)
-        if "debug" not in new[suite]["packages"][name]
+        if "debug" not in whole[suite]["packages"][name]
     ]
     return changes, no_symbols
 

@@ -1,0 +1,1 @@
+_LAB_COMPLETE=fish_source lab | source

@@ -1,0 +1,4 @@
+LDLIBS = -linih
+
+install: parse
+	install -D -t $(DESTDIR)$(PREFIX)/bin parse
