@@ -73,6 +73,7 @@ def _wire(limits: Limits) -> str:
         raise InputError("a link with 'reorder' needs a 'delay', during which packets can be overtaken")
     return (
         f"netem limit {_ROOM} delay {delay}us {jitter}us loss {100 if limits.cut else units.percent(limits.loss):f}% "
+        f"duplicate {units.percent(limits.duplicate):f}% "
         f"reorder {reorder:f}% rate {round(units.bits_per_second(limits.rate) * _WIRE_SPEED)}bit"
     )
 

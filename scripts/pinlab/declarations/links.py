@@ -39,6 +39,9 @@ class Limits(Declaration):
     reorder: Annotated[str, parsed_by(units.percent)] = Field(
         default="0", description="The share of packets that skip the delay, and so overtake others."
     )
+    duplicate: Annotated[str, parsed_by(units.percent)] = Field(
+        default="0", description="The share of packets that arrive twice."
+    )
     queue: int = Field(
         default=1000,
         ge=1,
