@@ -140,6 +140,7 @@ def run_and_report(workspace: Workspace, jobs: list[Job], manner: Manner, out: P
     folder = ResultFolder(out, jobs, sys.argv[1:])
     execute.execute(workspace, jobs, manner, folder)
     terminal.print_table(folder.results)
+    terminal.print_growth(folder.path)
     report = html.write_report([folder.path], folder.path / "report.html")
     print(f"\nResults: {folder.path / 'results.json'}\nReport:  {report}")
     sys.exit(1 if any(cell.status != "ok" for cell in folder.results.cells) else 0)

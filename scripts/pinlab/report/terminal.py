@@ -1,16 +1,26 @@
 """The table that ends a run."""
 
+from pathlib import Path
 from statistics import median
 
+from pinlab.analysis import growth
 from pinlab.report import wording
+from pinlab.report.runs import Runs
 from pinlab.report.table import Block, Line, Table, print_blocks
 from pinlab.results import metrics
 from pinlab.results.model import Cell, Results
-from pinlab.results.selection import by_experiment, describe, varying_axes
+from pinlab.results.selection import by_experiment, describe, select, varying_axes
 
 
 def print_table(results: Results) -> None:
     print_blocks(summary(results.cells))
+
+
+def print_growth(folder: Path) -> None:
+    """What a sweep was run for, and no table shows."""
+    runs = Runs([select(folder)])
+    if found := growth.find(runs.cells, runs.totals):
+        print_blocks([Line("Growth", "heading"), *(Line(wording.growth(each)) for each in found)])
 
 
 def summary(cells: list[Cell]) -> list[Block]:
