@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from pinlab.cli import _completion
 from pinlab.declarations.catalogue import require
 from pinlab.declarations.scenarios import BACKENDS
 from pinlab.errors import InputError
@@ -31,7 +32,14 @@ def options(*decorators: Decorator) -> Decorator:
 
 
 cell_options = options(
-    click.option("--with", "with_", multiple=True, metavar="AXIS=V1,V2", help="Values of an axis."),
+    click.option(
+        "--with",
+        "with_",
+        multiple=True,
+        metavar="AXIS=V1,V2",
+        shell_complete=_completion.axis_values,
+        help="Values of an axis.",
+    ),
     click.option("--backend", type=click.Choice(BACKENDS), help="Where nodes run.  [default: exact]"),
     click.option(
         "--seed",
@@ -99,7 +107,14 @@ command_options = options(
         metavar="NAME[/SUITE]",
         help="A Debian package, with its release's libraries.",
     ),
-    click.option("--variant", "variants", multiple=True, metavar="NAME", help="A variant to install."),
+    click.option(
+        "--variant",
+        "variants",
+        multiple=True,
+        metavar="NAME",
+        shell_complete=_completion.variants,
+        help="A variant to install.",
+    ),
     click.option(
         "--copy",
         "copies",

@@ -43,7 +43,10 @@ def command(as_json: bool) -> None:
                 )
             )
         print()
-    print("Variants:")
+    print("Machines, for `lab vm`:")
+    for name, machine in catalogue.machines.items():
+        print(f"  {name:<12} {machine.description}")
+    print("\nVariants:")
     width = max(map(len, catalogue.variants))
     for name, row in catalogue.variants.items():
         print(f"  {name:<{width}}  {row.description}{' (for measurement only)' * row.measurement_only}")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pinlab.cli import _running
+from pinlab.cli import _completion, _running
 from pinlab.runs import folder, own_code, selection
 from pinlab.runs.jobs import Manner
 from pinlab.runs.workspace import Workspace
@@ -13,7 +13,7 @@ MAIN_JOB = "tls-throughput"
 
 
 @click.command()
-@click.argument("names", nargs=-1, metavar="[SCENARIO]...")
+@click.argument("names", nargs=-1, metavar="[SCENARIO]...", shell_complete=_completion.scenarios)
 @click.option("--size", type=click.Choice(["quick", "full"]), default="quick", show_default=True)
 @click.option(
     "--set", "set_", multiple=True, metavar="NAME=VALUE", help="Replace one of a scenario's settings."
