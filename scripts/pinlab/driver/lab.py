@@ -58,6 +58,7 @@ class Lab:
         self, backend: Backend, size: str, settings: dict[str, Any], out: Path, findings: Findings
     ) -> None:
         self._backend, self._findings, self._out = backend, findings, out
+        self._counted: tuple[float, Counts] | None = None
         self.axes = dict(backend.plan.axes)
         self.size = size
         self.settings = settings
@@ -126,7 +127,10 @@ class Lab:
     def _counts(self) -> Counts:
         if self.tracer:
             raise RequestedAssertionFailed("nothing is counted in a tracing pass; ask only `if lab.counting`")
-        return self._backend.counts()
+        # Collecting takes a second or so, and nothing is counted while the guest's clock stands still.
+        if not self._counted or self._counted[0] != self.now():
+            self._counted = (self.now(), self._backend.counts())
+        return self._counted[1]
 
     def record(
         self, name: str, value: float, unit: str, better: Better = "lower", clock: Clock | None = None
