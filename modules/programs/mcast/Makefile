@@ -1,0 +1,1 @@
+include ../kernel-module/module.mk

@@ -1,0 +1,499 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The socket calls of AF_MCAST. */
+#include <linux/module.h>
+#include <linux/net.h>
+#include <linux/poll.h>
+#include <linux/string.h>
+#include <linux/uaccess.h>
+
+#include "internal.h"
+
+#define MCAST_ADDRESS_HEAD offsetof(struct sockaddr_mcast, smc_name)
+
+/* Copies an address, which may stop anywhere in its name. */
+static int mcast_address(struct sockaddr_mcast *to, const void *from, int len)
+{
+	if (len < (int)MCAST_ADDRESS_HEAD || len > sizeof(*to))
+		return -EINVAL;
+	memcpy(to, from, len);
+	if (len < sizeof(*to))
+		to->smc_name[len - MCAST_ADDRESS_HEAD] = '\0';
+	else if (!memchr(to->smc_name, '\0', MCAST_NAME_SIZE))
+		return -ENAMETOOLONG;
+
+	if (to->smc_family != AF_MCAST)
+		return -EAFNOSUPPORT;
+	if (to->smc_zero[0] || to->smc_zero[1] || to->smc_zero[2])
+		return -EINVAL;
+	/* A number or a name, not both. */
+	return !to->smc_member == !to->smc_name[0] ? -EINVAL : 0;
+}
+
+static int mcast_reserve(struct mcast_sock *member)
+{
+	unsigned int limit = READ_ONCE(member->sk.sk_rcvbuf);
+	size_t bytes;
+	int err;
+
+	/* Any member may be the last one to keep its group allocated. */
+	bytes = mcast_queue_worst_case(limit) + sizeof(struct mcast_group) +
+		MCAST_MAX_NAMES * roundup_pow_of_two(sizeof(struct mcast_name));
+	err = mcast_quota_reserve(member->payer, bytes);
+	if (err)
+		return err;
+	member->reserved = bytes;
+	return mcast_queue_alloc(&member->queue, limit);
+}
+
+static void mcast_unreserve(struct mcast_sock *member)
+{
+	mcast_queue_free(&member->queue);
+	if (member->reserved)
+		mcast_quota_return(member->payer, member->reserved);
+	member->reserved = 0;
+}
+
+static int mcast_attach(struct sock *sk, const void *address, int len,
+			int (*enter)(struct mcast_sock *, const char *))
+{
+	struct mcast_sock *member = mcast_sk(sk);
+	struct sockaddr_mcast group;
+	int err;
+
+	err = mcast_address(&group, address, len);
+	if (err || group.smc_member)
+		return err ?: -EINVAL;
+
+	lock_sock(sk);
+	if (mcast_state(member) != MCAST_NEW) {
+		err = -EISCONN;
+	} else {
+		err = mcast_reserve(member) ?: enter(member, group.smc_name);
+		if (err)
+			mcast_unreserve(member);
+	}
+	release_sock(sk);
+	return err;
+}
+
+static int mcast_bind(struct socket *sock, struct sockaddr_unsized *address,
+		      int len)
+{
+	return mcast_attach(sock->sk, address, len, mcast_group_create);
+}
+
+static int mcast_connect(struct socket *sock, struct sockaddr_unsized *address,
+			 int len, int flags)
+{
+	struct mcast_sock *member = mcast_sk(sock->sk);
+	long timeout = sock_sndtimeo(sock->sk, flags & O_NONBLOCK);
+	int err = -EALREADY;
+
+	/* A call that a signal restarts goes on waiting for the owner. */
+	if (READ_ONCE(sock->state) != SS_CONNECTING) {
+		err = mcast_attach(sock->sk, address, len, mcast_group_join);
+		if (err)
+			return err;
+		WRITE_ONCE(sock->state, SS_CONNECTING);
+		err = -EINPROGRESS;
+	}
+	if (wait_event_interruptible_timeout(*sk_sleep(sock->sk),
+					     mcast_state(member) != MCAST_APPLYING,
+					     timeout) < 0)
+		return sock_intr_errno(timeout);
+	if (mcast_state(member) == MCAST_APPLYING)
+		return err;
+	WRITE_ONCE(sock->state, SS_CONNECTED);
+	return sock_error(sock->sk);
+}
+
+static int mcast_getname(struct socket *sock, struct sockaddr *address, int peer)
+{
+	struct sockaddr_mcast *own = (struct sockaddr_mcast *)address;
+	struct mcast_sock *member = mcast_sk(sock->sk);
+
+	memset(own, 0, sizeof(*own));
+	own->smc_family = AF_MCAST;
+	if (mcast_state(member) == MCAST_NEW)
+		return peer ? -ENOTCONN : MCAST_ADDRESS_HEAD;
+	if (!peer) {
+		own->smc_member = member->id;
+		return MCAST_ADDRESS_HEAD;
+	}
+	memcpy(own->smc_name, member->group->name, MCAST_NAME_SIZE);
+	return sizeof(*own);
+}
+
+static int mcast_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
+{
+	struct mcast_sock *sender = mcast_sk(sock->sk);
+	struct sockaddr_mcast to;
+	int err;
+
+	if (msg->msg_flags & MSG_OOB || msg->msg_controllen)
+		return -EOPNOTSUPP;
+	if (len > MCAST_MAX_MESSAGE)
+		return -EMSGSIZE;
+	if (mcast_state(sender) < MCAST_JOINED)
+		return -ENOTCONN;
+	if (!msg->msg_namelen)
+		return mcast_send(sender, NULL, msg, len);
+	err = mcast_address(&to, msg->msg_name, msg->msg_namelen);
+	return err ?: mcast_send(sender, &to, msg, len);
+}
+
+static bool mcast_has_news(const struct mcast_sock *member)
+{
+	return mcast_queue_readable(&member->queue) ||
+	       mcast_state(member) == MCAST_LEFT;
+}
+
+/* Returns NULL once the member has left its group and read everything. */
+static struct sk_buff *mcast_next_message(struct mcast_sock *member, int flags)
+{
+	long timeout = sock_rcvtimeo(&member->sk, flags & MSG_DONTWAIT);
+	bool made_room = false;
+	enum mcast_state state;
+	struct sk_buff *skb;
+	long left;
+
+	for (;; timeout = left) {
+		state = mcast_state(member);
+		if (state < MCAST_JOINED)
+			return ERR_PTR(-ENOTCONN);
+		skb = mcast_queue_take(&member->queue, flags & MSG_PEEK,
+				       &made_room);
+		if (skb || state == MCAST_LEFT)
+			break;
+		if (!timeout)
+			return ERR_PTR(-EAGAIN);
+		left = wait_event_interruptible_timeout(*sk_sleep(&member->sk),
+							mcast_has_news(member),
+							timeout);
+		if (left < 0)
+			return ERR_PTR(sock_intr_errno(timeout));
+	}
+	if (made_room) {
+		spin_lock(&member->group->lock);
+		mcast_announce_room(member->group);
+		spin_unlock(&member->group->lock);
+	}
+	return skb;
+}
+
+static void mcast_describe_sender(struct mcast_sock *member, struct msghdr *msg,
+				  const struct mcast_skb_cb *cb)
+{
+	struct sockaddr_mcast *from = msg->msg_name;
+	struct ucred creds;
+
+	if (from) {
+		memset(from, 0, MCAST_ADDRESS_HEAD);
+		from->smc_family = AF_MCAST;
+		from->smc_member = cb->sender;
+		msg->msg_namelen = MCAST_ADDRESS_HEAD;
+	}
+	if (test_bit(MCAST_PASSCRED, &member->options)) {
+		creds = mcast_creds_view(&cb->creds);
+		put_cmsg(msg, SOL_SOCKET, SCM_CREDENTIALS, sizeof(creds), &creds);
+	}
+}
+
+static int mcast_recvmsg(struct socket *sock, struct msghdr *msg, size_t len,
+			 int flags)
+{
+	struct mcast_sock *member = mcast_sk(sock->sk);
+	struct sk_buff *skb;
+	int err;
+
+	if (flags & (MSG_OOB | MSG_ERRQUEUE))
+		return -EOPNOTSUPP;
+	skb = mcast_next_message(member, flags);
+	if (IS_ERR(skb))
+		return PTR_ERR(skb);
+	if (!skb)
+		return sock->type == SOCK_SEQPACKET ? 0 : -ECONNRESET;
+
+	if (len < skb->len)
+		msg->msg_flags |= MSG_TRUNC;
+	else
+		len = skb->len;
+	err = skb_copy_datagram_msg(skb, 0, msg, len);
+	if (!err) {
+		mcast_describe_sender(member, msg, mcast_cb(skb));
+		err = flags & MSG_TRUNC ? skb->len : len;
+	}
+	consume_skb(skb);
+	return err;
+}
+
+static __poll_t mcast_poll(struct file *file, struct socket *sock,
+			   poll_table *wait)
+{
+	struct mcast_sock *member = mcast_sk(sock->sk);
+	enum mcast_state state;
+	__poll_t mask = 0;
+
+	sock_poll_wait(file, sock, wait);
+	state = mcast_state(member);
+	if (state < MCAST_JOINED)
+		return 0;
+
+	if (READ_ONCE(sock->sk->sk_err))
+		mask |= EPOLLERR;
+	if (state == MCAST_LEFT)
+		mask |= EPOLLHUP | EPOLLRDHUP;
+	if (mcast_has_news(member))
+		mask |= EPOLLIN | EPOLLRDNORM;
+	if (member->id == MCAST_OWNER && !list_empty(&member->group->applicants))
+		mask |= EPOLLPRI;
+	/* This walks the group, so spare those who only read. */
+	if (poll_requested_events(wait) & (EPOLLOUT | EPOLLWRNORM) &&
+	    mcast_writable(member))
+		mask |= EPOLLOUT | EPOLLWRNORM;
+	return mask;
+}
+
+static int mcast_check_owner(const struct mcast_sock *member)
+{
+	if (mcast_state(member) == MCAST_NEW)
+		return -ENOTCONN;
+	return member->id == MCAST_OWNER ? 0 : -EPERM;
+}
+
+static int mcast_copy_option(void *to, size_t size, sockptr_t from,
+			     unsigned int len)
+{
+	if (len != size)
+		return -EINVAL;
+	return copy_from_sockptr(to, from, size) ? -EFAULT : 0;
+}
+
+static int mcast_set_switch(struct mcast_sock *member, int option,
+			    sockptr_t value, unsigned int len)
+{
+	int on, err;
+
+	err = mcast_copy_option(&on, sizeof(on), value, len);
+	if (!err && option == MCAST_DROP_WHEN_FULL)
+		err = mcast_check_owner(member);
+	if (err)
+		return err;
+
+	if (option != MCAST_DROP_WHEN_FULL)
+		assign_bit(option, &member->options, on);
+	if (mcast_state(member) == MCAST_NEW)
+		return 0;
+	spin_lock(&member->group->lock);
+	if (option == MCAST_DROP_WHEN_FULL)
+		WRITE_ONCE(member->group->drop_when_full, on);
+	/* A full queue may no longer stand in a sender's way. */
+	mcast_announce_room(member->group);
+	spin_unlock(&member->group->lock);
+	return 0;
+}
+
+static int mcast_set_name(struct mcast_sock *member, bool own, sockptr_t value,
+			  unsigned int len)
+{
+	char text[MCAST_NAME_SIZE] = {};
+
+	if (len > sizeof(text))
+		return -ENAMETOOLONG;
+	if (copy_from_sockptr(text, value, len))
+		return -EFAULT;
+	if (!memchr(text, '\0', sizeof(text)))
+		return -ENAMETOOLONG;
+	if (!text[0])
+		return -EINVAL;
+	if (mcast_state(member) == MCAST_NEW)
+		return -ENOTCONN;
+	return own ? mcast_name_own(member, text) :
+		     mcast_name_release(member, text);
+}
+
+static int mcast_setsockopt(struct socket *sock, int level, int option,
+			    sockptr_t value, unsigned int len)
+{
+	struct mcast_sock *member = mcast_sk(sock->sk);
+	u64 id;
+
+	if (level != SOL_MCAST)
+		return -ENOPROTOOPT;
+
+	switch (option) {
+	case MCAST_LOOPBACK:
+	case MCAST_SEND_TO_PEER:
+	case MCAST_PASSCRED:
+	case MCAST_DROP_WHEN_FULL:
+		return mcast_set_switch(member, option, value, len);
+	case MCAST_ADMIT:
+	case MCAST_REFUSE:
+		return mcast_check_owner(member) ?:
+		       mcast_copy_option(&id, sizeof(id), value, len) ?:
+		       mcast_group_decide(member->group, id,
+					  option == MCAST_ADMIT);
+	case MCAST_OWN_NAME:
+	case MCAST_RELEASE_NAME:
+		return mcast_set_name(member, option == MCAST_OWN_NAME, value,
+				      len);
+	default:
+		return -ENOPROTOOPT;
+	}
+}
+
+static int mcast_getsockopt(struct socket *sock, int level, int option,
+			    char __user *value, int __user *value_len)
+{
+	struct mcast_sock *member = mcast_sk(sock->sk);
+	union {
+		struct mcast_applicant applicant;
+		u64 lost;
+		int on;
+	} reply;
+	int len, room, err;
+
+	if (level != SOL_MCAST)
+		return -ENOPROTOOPT;
+	if (get_user(room, value_len))
+		return -EFAULT;
+
+	switch (option) {
+	case MCAST_LOOPBACK:
+	case MCAST_SEND_TO_PEER:
+	case MCAST_PASSCRED:
+		reply.on = test_bit(option, &member->options);
+		len = sizeof(reply.on);
+		break;
+	case MCAST_DROP_WHEN_FULL:
+		if (mcast_state(member) == MCAST_NEW)
+			return -ENOTCONN;
+		reply.on = READ_ONCE(member->group->drop_when_full);
+		len = sizeof(reply.on);
+		break;
+	case MCAST_APPLICANT:
+		err = mcast_check_owner(member) ?:
+		      mcast_group_applicant(member->group, &reply.applicant);
+		if (err)
+			return err;
+		len = sizeof(reply.applicant);
+		break;
+	case MCAST_LOST:
+		reply.lost = mcast_queue_lost(&member->queue);
+		len = sizeof(reply.lost);
+		break;
+	default:
+		return -ENOPROTOOPT;
+	}
+
+	if (room < len)
+		return -EINVAL;
+	if (put_user(len, value_len) || copy_to_user(value, &reply, len))
+		return -EFAULT;
+	return 0;
+}
+
+static int mcast_release(struct socket *sock)
+{
+	struct mcast_sock *member;
+
+	if (!sock->sk)
+		return 0;
+	member = mcast_sk(sock->sk);
+	/* Others reach a socket only under its group's lock, so none does after. */
+	if (member->group) {
+		mcast_group_leave(member);
+		mcast_group_put(member->group);
+		put_pid(member->creds.pid);
+	}
+	mcast_unreserve(member);
+	sock_orphan(sock->sk);
+	sock->sk = NULL;
+	sock_put(&member->sk);
+	return 0;
+}
+
+static const struct proto_ops mcast_ops = {
+	.family		= PF_MCAST,
+	.owner		= THIS_MODULE,
+	.release	= mcast_release,
+	.bind		= mcast_bind,
+	.connect	= mcast_connect,
+	.socketpair	= sock_no_socketpair,
+	.accept		= sock_no_accept,
+	.getname	= mcast_getname,
+	.poll		= mcast_poll,
+	.ioctl		= sock_no_ioctl,
+	.listen		= sock_no_listen,
+	.shutdown	= sock_no_shutdown,
+	.setsockopt	= mcast_setsockopt,
+	.getsockopt	= mcast_getsockopt,
+	.sendmsg	= mcast_sendmsg,
+	.recvmsg	= mcast_recvmsg,
+	.mmap		= sock_no_mmap,
+};
+
+static struct proto mcast_proto = {
+	.name		= "MCAST",
+	.owner		= THIS_MODULE,
+	.obj_size	= sizeof(struct mcast_sock),
+};
+
+static int mcast_create(struct net *net, struct socket *sock, int protocol,
+			int kern)
+{
+	struct mcast_sock *member;
+	struct sock *sk;
+
+	if (sock->type != SOCK_DGRAM && sock->type != SOCK_SEQPACKET)
+		return -ESOCKTNOSUPPORT;
+	if (protocol)
+		return -EPROTONOSUPPORT;
+
+	sk = sk_alloc(net, PF_MCAST, GFP_KERNEL_ACCOUNT, &mcast_proto, kern);
+	if (!sk)
+		return -ENOMEM;
+	sock->ops = &mcast_ops;
+	sock_init_data(sock, sk);
+
+	member = mcast_sk(sk);
+	member->payer = current_uid();
+	spin_lock_init(&member->queue.lock);
+	INIT_LIST_HEAD(&member->names);
+	INIT_LIST_HEAD(&member->waiting);
+	return 0;
+}
+
+static const struct net_proto_family mcast_family = {
+	.family	= PF_MCAST,
+	.create	= mcast_create,
+	.owner	= THIS_MODULE,
+};
+
+static int __init mcast_init(void)
+{
+	int err;
+
+	BUILD_BUG_ON(sizeof(struct sockaddr_mcast) >
+		     sizeof(struct __kernel_sockaddr_storage));
+	err = proto_register(&mcast_proto, 1);
+	if (err)
+		return err;
+	err = sock_register(&mcast_family);
+	if (err)
+		proto_unregister(&mcast_proto);
+	return err;
+}
+
+static void __exit mcast_exit(void)
+{
+	sock_unregister(PF_MCAST);
+	proto_unregister(&mcast_proto);
+	WARN_ON(!mcast_quota_unused());
+}
+
+module_init(mcast_init);
+module_exit(mcast_exit);
+
+MODULE_DESCRIPTION("Multicast local sockets");
+MODULE_LICENSE("Dual MIT/GPL");
