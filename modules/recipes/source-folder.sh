@@ -5,7 +5,11 @@
 
 mkdir whole
 for archive in $archives; do
-	case $archive in *.orig.tar.*) tar -xof "$archive" -C whole --strip-components=1 --no-same-permissions ;; esac
-done
+	case $archive in
+	*.orig.tar.gz) zcat "$archive" ;;
+	*.orig.tar.xz) xzcat "$archive" ;;
+	*.orig.tar.bz2) bzcat "$archive" ;;
+	esac
+done | tar -xof - -C whole --strip-components=1 --no-same-permissions
 [ -d "whole/$folder" ] || die "the source has no folder '$folder'; mend the variant's source_folder"
 copy_tree "whole/$folder" "$out"

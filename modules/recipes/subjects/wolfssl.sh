@@ -11,8 +11,15 @@ fail() {
 }
 
 defines() { grep -Eq "^#define $1( |\$)" "$options"; }
-has_function() { nm "$library" | grep -q " [Tt] $1\$"; }
+has_function() { nm "$library" | grep -Eq " [Tt] $1\$"; }
 has_cpu_extensions() { objdump -d --no-show-raw-insn "$library" | grep -Eq 'aesenc|pclmul|sha256rnds|%ymm'; }
+
+# Large static buffers lie inside the session, a whole record for each direction.
+has_large_buffers() {
+	echo 'int wolfSSL_GetObjectSize(void); int main(void) { return wolfSSL_GetObjectSize() < 2 * 16384; }' |
+		cc -x c -o /tmp/object-size - -x none "$library" || fail "cannot link against the library"
+	LD_LIBRARY_PATH=${library%/*} /tmp/object-size
+}
 
 # Prints enable, disable, or nothing if the flags leave FEATURE alone.
 # Usage: wish FEATURE FLAG...
@@ -43,12 +50,15 @@ while read -r name check evidence; do
 	wanted=$(wish "$name" "$@")
 	[ "${wanted:-$found}" = "$found" ] || fail "--$wanted-$name had no effect (judged by $evidence)"
 done <<'EOF'
-aesni          has_function AES_GCM_encrypt_aesni
+aesni          has_function AES_GCM_encrypt(_aesni)?
 curve25519     has_function wc_curve25519_shared_secret
 ed25519        has_function wc_ed25519_sign_msg
+fasthugemath   has_function fp_mul_comba64
+fastmath       has_function fp_mul
 harden         defines      WC_RSA_BLINDING
 intelasm       has_function chacha_encrypt_avx2
 opensslall     defines      OPENSSL_ALL
+session-ticket has_function wolfSSL_CTX_UseSessionTicket
 singlethreaded defines      SINGLE_THREADED
 sp             defines      WOLFSSL_HAVE_SP_(RSA|ECC)
 sp-asm         defines      WOLFSSL_SP_ASM
@@ -60,4 +70,7 @@ if [ "$(wish asm "$@")" = disable ]; then
 	defines WOLFSSL_NO_ASM || fail "--disable-asm had no effect (judged by WOLFSSL_NO_ASM)"
 	! has_cpu_extensions || fail "--disable-asm left instructions of CPU extensions in the library"
 fi
+case " $CFLAGS " in
+*" -DLARGE_STATIC_BUFFERS "*) has_large_buffers || fail "-DLARGE_STATIC_BUFFERS had no effect (judged by a session's size)" ;;
+esac
 readelf --sections "$library" | grep -q '\.debug_info' || fail "the library has no debug information"
