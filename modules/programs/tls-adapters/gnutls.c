@@ -8,26 +8,24 @@
 #include <gnutls/gnutls.h>
 
 #include "adapter.h"
+#include "posix-style.h"
 
 struct adapter_context {
 	gnutls_certificate_credentials_t credentials;
 	gnutls_priority_t priority;
+	bool tickets;
+	gnutls_datum_t ticket_key;
 };
 
-static const gnutls_protocol_t protocols[] = { [ADAPTER_TLS_1_3] = GNUTLS_TLS1_3 };
-static const gnutls_group_t groups[] = { [ADAPTER_X25519] = GNUTLS_GROUP_X25519 };
+static const gnutls_protocol_t protocols[] = {
+	[ADAPTER_TLS_1_2] = GNUTLS_TLS1_2,
+	[ADAPTER_TLS_1_3] = GNUTLS_TLS1_3,
+};
 static const gnutls_cipher_algorithm_t ciphers[ADAPTER_CIPHER_COUNT] = {
 	[ADAPTER_AES_128_GCM] = GNUTLS_CIPHER_AES_128_GCM,
 	[ADAPTER_AES_256_GCM] = GNUTLS_CIPHER_AES_256_GCM,
 	[ADAPTER_CHACHA20_POLY1305] = GNUTLS_CIPHER_CHACHA20_POLY1305,
 };
-
-static char error[256];
-
-const char *adapter_error(void)
-{
-	return error;
-}
 
 static bool succeeded(int result, const char *action)
 {
@@ -70,12 +68,14 @@ struct adapter_library adapter_library(void)
 
 static bool restrict_to(struct adapter_context *context, const struct adapter_parameters *parameters)
 {
-	char priority[160];
+	const char *for_tls_1_2 = ":+GROUP-SECP256R1:+GROUP-SECP384R1:-KX-ALL:+ECDHE-ECDSA:+ECDHE-RSA";
+	char priority[192];
 
-	snprintf(priority, sizeof(priority), "NORMAL:-VERS-ALL:+VERS-%s:-GROUP-ALL:+GROUP-%s:-CIPHER-ALL:+%s",
+	snprintf(priority, sizeof(priority),
+		 "NORMAL:-VERS-ALL:+VERS-%s:-CIPHER-ALL:+%s:-GROUP-ALL:+GROUP-X25519%s",
 		 gnutls_protocol_get_name(protocols[parameters->protocol]),
-		 gnutls_group_get_name(groups[parameters->group]),
-		 gnutls_cipher_get_name(ciphers[parameters->cipher]));
+		 gnutls_cipher_get_name(ciphers[parameters->cipher]),
+		 parameters->protocol == ADAPTER_TLS_1_2 ? for_tls_1_2 : "");
 	return succeeded(gnutls_priority_init(&context->priority, priority, NULL), priority);
 }
 
@@ -101,7 +101,10 @@ struct adapter_context *adapter_context_new(const struct adapter_config *config)
 
 	if (!succeeded(context ? 0 : GNUTLS_E_MEMORY_ERROR, "context"))
 		return NULL;
-	if (restrict_to(context, &config->parameters) && load_credentials(context, config))
+	context->tickets = config->tickets;
+	if (restrict_to(context, &config->parameters) && load_credentials(context, config) &&
+	    (!config->tickets ||
+	     succeeded(gnutls_session_ticket_key_generate(&context->ticket_key), "ticket key")))
 		return context;
 	adapter_context_free(context);
 	return NULL;
@@ -113,6 +116,7 @@ void adapter_context_free(struct adapter_context *context)
 		gnutls_priority_deinit(context->priority);
 	if (context->credentials)
 		gnutls_certificate_free_credentials(context->credentials);
+	gnutls_free(context->ticket_key.data);
 	free(context);
 }
 
@@ -122,11 +126,20 @@ static bool expect_server(gnutls_session_t tls, const char *name)
 	return succeeded(gnutls_server_name_set(tls, GNUTLS_NAME_DNS, name, strlen(name)), "server name");
 }
 
+static bool offer_tickets(gnutls_session_t tls, struct adapter_context *context)
+{
+	/* Marks the session for adapter_handshake(). */
+	gnutls_session_set_ptr(tls, context);
+	return succeeded(gnutls_session_ticket_enable_server(tls, &context->ticket_key), "tickets");
+}
+
 struct adapter_session *adapter_session_new(struct adapter_context *context, const char *server_name)
 {
-	unsigned int flags = (server_name ? GNUTLS_CLIENT : GNUTLS_SERVER) | GNUTLS_NO_TICKETS;
+	unsigned int flags = server_name ? GNUTLS_CLIENT : GNUTLS_SERVER;
 	gnutls_session_t tls;
 
+	/* Left to itself, a TLS 1.3 server sends two tickets. */
+	flags |= context->tickets ? GNUTLS_NO_AUTO_SEND_TICKET : GNUTLS_NO_TICKETS;
 	if (!succeeded(gnutls_init(&tls, flags), "session"))
 		return NULL;
 	/* The transport bounds the wait. GnuTLS's own bound would add a poll() to each read. */
@@ -134,7 +147,8 @@ struct adapter_session *adapter_session_new(struct adapter_context *context, con
 	if (succeeded(gnutls_priority_set(tls, context->priority), "priority") &&
 	    succeeded(gnutls_credentials_set(tls, GNUTLS_CRD_CERTIFICATE, context->credentials),
 		      "credentials") &&
-	    (!server_name || expect_server(tls, server_name)))
+	    (server_name ? expect_server(tls, server_name) :
+			   !context->tickets || offer_tickets(tls, context)))
 		return (struct adapter_session *)tls;
 	gnutls_deinit(tls);
 	return NULL;
@@ -151,11 +165,64 @@ bool adapter_use_socket(struct adapter_session *session, int fd)
 	return true;
 }
 
-enum adapter_status adapter_handshake(struct adapter_session *session)
+static ssize_t send_to_wire(gnutls_transport_ptr_t wire, const void *data, size_t size)
+{
+	return moved_or_again(wire_put(wire, data, size));
+}
+
+static ssize_t receive_from_wire(gnutls_transport_ptr_t wire, void *data, size_t size)
+{
+	return moved_or_again(wire_take(wire, data, size));
+}
+
+bool adapter_use_callbacks(struct adapter_session *session, struct wire *in, struct wire *out)
 {
 	gnutls_session_t tls = (gnutls_session_t)session;
 
-	return status_of(tls, gnutls_handshake(tls));
+	gnutls_transport_set_ptr2(tls, in, out);
+	gnutls_transport_set_push_function(tls, send_to_wire);
+	gnutls_transport_set_pull_function(tls, receive_from_wire);
+	return true;
+}
+
+struct adapter_ticket *adapter_ticket_new(struct adapter_session *session)
+{
+	gnutls_datum_t *ticket = malloc(sizeof(*ticket));
+
+	if (succeeded(ticket ? gnutls_session_get_data2((gnutls_session_t)session, ticket) :
+			       GNUTLS_E_MEMORY_ERROR, "ticket"))
+		return (struct adapter_ticket *)ticket;
+	free(ticket);
+	return NULL;
+}
+
+void adapter_ticket_free(struct adapter_ticket *ticket)
+{
+	gnutls_free(((gnutls_datum_t *)ticket)->data);
+	free(ticket);
+}
+
+bool adapter_use_ticket(struct adapter_session *session, struct adapter_ticket *ticket)
+{
+	gnutls_datum_t *saved = (gnutls_datum_t *)ticket;
+
+	return succeeded(gnutls_session_set_data((gnutls_session_t)session, saved->data, saved->size),
+			 "ticket");
+}
+
+bool adapter_resumed(struct adapter_session *session)
+{
+	return gnutls_session_is_resumed((gnutls_session_t)session);
+}
+
+enum adapter_status adapter_handshake(struct adapter_session *session)
+{
+	gnutls_session_t tls = (gnutls_session_t)session;
+	int result = gnutls_handshake(tls);
+
+	if (!result && gnutls_session_get_ptr(tls) && gnutls_protocol_get_version(tls) == GNUTLS_TLS1_3)
+		result = gnutls_session_ticket_send(tls, 1, 0);
+	return status_of(tls, result);
 }
 
 struct adapter_parameters adapter_negotiated(struct adapter_session *session)
@@ -163,8 +230,9 @@ struct adapter_parameters adapter_negotiated(struct adapter_session *session)
 	gnutls_session_t tls = (gnutls_session_t)session;
 	struct adapter_parameters found = { 0 };
 
-	if (gnutls_protocol_get_version(tls) == GNUTLS_TLS1_3)
-		found.protocol = ADAPTER_TLS_1_3;
+	for (int protocol = ADAPTER_OTHER_PROTOCOL + 1; protocol < ADAPTER_PROTOCOL_COUNT; protocol++)
+		if (gnutls_protocol_get_version(tls) == protocols[protocol])
+			found.protocol = protocol;
 	if (gnutls_group_get(tls) == GNUTLS_GROUP_X25519)
 		found.group = ADAPTER_X25519;
 	for (int cipher = ADAPTER_OTHER_CIPHER + 1; cipher < ADAPTER_CIPHER_COUNT; cipher++)

@@ -12,14 +12,19 @@
 
 #include "adapter.h"
 
-static const int groups[] = { [ADAPTER_X25519] = WOLFSSL_ECC_X25519 };
-static const struct {
-	const char *name;
-	int number;
-} suites[ADAPTER_CIPHER_COUNT] = {
-	[ADAPTER_AES_128_GCM] = { "TLS13-AES128-GCM-SHA256", 0x1301 },
-	[ADAPTER_AES_256_GCM] = { "TLS13-AES256-GCM-SHA384", 0x1302 },
-	[ADAPTER_CHACHA20_POLY1305] = { "TLS13-CHACHA20-POLY1305-SHA256", 0x1303 },
+#define TLS_1_2_SUITES(cipher) "ECDHE-ECDSA-" cipher ":ECDHE-RSA-" cipher
+
+static const char *const suites[ADAPTER_PROTOCOL_COUNT][ADAPTER_CIPHER_COUNT] = {
+	[ADAPTER_TLS_1_2] = {
+		[ADAPTER_AES_128_GCM] = TLS_1_2_SUITES("AES128-GCM-SHA256"),
+		[ADAPTER_AES_256_GCM] = TLS_1_2_SUITES("AES256-GCM-SHA384"),
+		[ADAPTER_CHACHA20_POLY1305] = TLS_1_2_SUITES("CHACHA20-POLY1305"),
+	},
+	[ADAPTER_TLS_1_3] = {
+		[ADAPTER_AES_128_GCM] = "TLS13-AES128-GCM-SHA256",
+		[ADAPTER_AES_256_GCM] = "TLS13-AES256-GCM-SHA384",
+		[ADAPTER_CHACHA20_POLY1305] = "TLS13-CHACHA20-POLY1305-SHA256",
+	},
 };
 
 static char error[256];
@@ -75,11 +80,32 @@ struct adapter_library adapter_library(void)
 
 static bool restrict_to(WOLFSSL_CTX *ctx, const struct adapter_parameters *parameters)
 {
-	int group = groups[parameters->group];
+	int group = WOLFSSL_ECC_X25519;
 
-	return succeeded(wolfSSL_CTX_set_groups(ctx, &group, 1), "group") &&
-	       succeeded(wolfSSL_CTX_UseSupportedCurve(ctx, group), "group") &&
-	       succeeded(wolfSSL_CTX_set_cipher_list(ctx, suites[parameters->cipher].name), "cipher");
+	if (!succeeded(wolfSSL_CTX_set_cipher_list(ctx, suites[parameters->protocol][parameters->cipher]),
+		       "cipher") ||
+	    !succeeded(wolfSSL_CTX_UseSupportedCurve(ctx, group), "group"))
+		return false;
+	if (parameters->protocol == ADAPTER_TLS_1_3)
+		return succeeded(wolfSSL_CTX_set_groups(ctx, &group, 1), "group");
+	return succeeded(wolfSSL_CTX_UseSupportedCurve(ctx, WOLFSSL_ECC_SECP256R1), "group") &&
+	       succeeded(wolfSSL_CTX_UseSupportedCurve(ctx, WOLFSSL_ECC_SECP384R1), "group");
+}
+
+static bool set_tickets(WOLFSSL_CTX *ctx, const struct adapter_config *config)
+{
+	if (!config->tickets)
+		wolfSSL_CTX_set_session_cache_mode(ctx, WOLFSSL_SESS_CACHE_OFF);
+#ifdef HAVE_SESSION_TICKET
+	if (config->role == ADAPTER_CLIENT)
+		return !config->tickets || succeeded(wolfSSL_CTX_UseSessionTicket(ctx), "tickets");
+	if (!config->tickets)
+		wolfSSL_CTX_no_ticket_TLSv13(ctx);
+	return true;
+#else
+	snprintf(error, sizeof(error), "this wolfSSL cannot resume; build it with --enable-session-ticket");
+	return !config->tickets;
+#endif
 }
 
 static bool load_credentials(WOLFSSL_CTX *ctx, const struct adapter_config *config)
@@ -89,14 +115,42 @@ static bool load_credentials(WOLFSSL_CTX *ctx, const struct adapter_config *conf
 		return succeeded(wolfSSL_CTX_load_verify_locations(ctx, config->ca_file, NULL),
 				 config->ca_file);
 	}
-#ifdef HAVE_SESSION_TICKET
-	wolfSSL_CTX_no_ticket_TLSv13(ctx);
-#endif
 	return succeeded(wolfSSL_CTX_use_certificate_chain_file(ctx, config->certificate_file),
 			 config->certificate_file) &&
 	       succeeded(wolfSSL_CTX_use_PrivateKey_file(ctx, config->key_file, WOLFSSL_FILETYPE_PEM),
 			 config->key_file);
 }
+
+#ifdef WOLFSSL_STATIC_MEMORY
+/* Without pools, such a build falls back on malloc(). They allow one context for each role. */
+static WOLFSSL_CTX *new_context(const struct adapter_config *config)
+{
+	static const wolfSSL_method_func methods[ADAPTER_PROTOCOL_COUNT][2] = {
+		[ADAPTER_TLS_1_2] = { wolfTLSv1_2_client_method_ex, wolfTLSv1_2_server_method_ex },
+		[ADAPTER_TLS_1_3] = { wolfTLSv1_3_client_method_ex, wolfTLSv1_3_server_method_ex },
+	};
+	static unsigned char general[2][2 << 20], records[2][128 << 10];
+	WOLFSSL_CTX *ctx = NULL;
+
+	if (wolfSSL_CTX_load_static_memory(&ctx, methods[config->parameters.protocol][config->role],
+					   general[config->role], sizeof(*general), WOLFMEM_GENERAL,
+					   0) == WOLFSSL_SUCCESS &&
+	    wolfSSL_CTX_load_static_memory(&ctx, NULL, records[config->role], sizeof(*records),
+					   WOLFMEM_IO_POOL, 0) == WOLFSSL_SUCCESS)
+		return ctx;
+	wolfSSL_CTX_free(ctx);
+	return NULL;
+}
+#else
+static WOLFSSL_CTX *new_context(const struct adapter_config *config)
+{
+	bool is_client = config->role == ADAPTER_CLIENT;
+
+	if (config->parameters.protocol == ADAPTER_TLS_1_2)
+		return wolfSSL_CTX_new(is_client ? wolfTLSv1_2_client_method() : wolfTLSv1_2_server_method());
+	return wolfSSL_CTX_new(is_client ? wolfTLSv1_3_client_method() : wolfTLSv1_3_server_method());
+}
+#endif
 
 struct adapter_context *adapter_context_new(const struct adapter_config *config)
 {
@@ -104,10 +158,9 @@ struct adapter_context *adapter_context_new(const struct adapter_config *config)
 
 	if (!succeeded(wolfSSL_Init(), "start-up"))
 		return NULL;
-	ctx = wolfSSL_CTX_new(config->role == ADAPTER_CLIENT ? wolfTLSv1_3_client_method() :
-							       wolfTLSv1_3_server_method());
+	ctx = new_context(config);
 	if (succeeded(ctx != NULL, "context") && restrict_to(ctx, &config->parameters) &&
-	    load_credentials(ctx, config))
+	    set_tickets(ctx, config) && load_credentials(ctx, config))
 		return (struct adapter_context *)ctx;
 	adapter_context_free((struct adapter_context *)ctx);
 	return NULL;
@@ -148,6 +201,71 @@ bool adapter_use_socket(struct adapter_session *session, int fd)
 	return succeeded(wolfSSL_set_fd((WOLFSSL *)session, fd), "socket");
 }
 
+static int send_to_wire(WOLFSSL *ssl __attribute__((unused)), char *data, int size, void *wire)
+{
+	return (int)wire_put(wire, data, size) ?: WOLFSSL_CBIO_ERR_WANT_WRITE;
+}
+
+static int receive_from_wire(WOLFSSL *ssl __attribute__((unused)), char *data, int size, void *wire)
+{
+	return (int)wire_take(wire, data, size) ?: WOLFSSL_CBIO_ERR_WANT_READ;
+}
+
+bool adapter_use_callbacks(struct adapter_session *session, struct wire *in, struct wire *out)
+{
+	WOLFSSL *ssl = (WOLFSSL *)session;
+
+	wolfSSL_SSLSetIOSend(ssl, send_to_wire);
+	wolfSSL_SSLSetIORecv(ssl, receive_from_wire);
+	wolfSSL_SetIOWriteCtx(ssl, out);
+	wolfSSL_SetIOReadCtx(ssl, in);
+	return true;
+}
+
+bool adapter_use_bios(struct adapter_session *session)
+{
+	WOLFSSL *ssl = (WOLFSSL *)session;
+
+	wolfSSL_set_bio(ssl, wolfSSL_BIO_new(wolfSSL_BIO_s_mem()), wolfSSL_BIO_new(wolfSSL_BIO_s_mem()));
+	return succeeded(wolfSSL_SSL_get_rbio(ssl) && wolfSSL_SSL_get_wbio(ssl), "BIO");
+}
+
+void adapter_fill_bio(struct adapter_session *session, struct wire *in)
+{
+	if (in->end && wolfSSL_BIO_write(wolfSSL_SSL_get_rbio((WOLFSSL *)session), in->data, in->end) > 0)
+		in->end = 0;
+}
+
+void adapter_drain_bio(struct adapter_session *session, struct wire *out)
+{
+	int size = wolfSSL_BIO_read(wolfSSL_SSL_get_wbio((WOLFSSL *)session), out->data + out->end,
+				    WIRE_CAPACITY - out->end);
+
+	out->end += size > 0 ? size : 0;
+}
+
+struct adapter_ticket *adapter_ticket_new(struct adapter_session *session)
+{
+	WOLFSSL_SESSION *ticket = wolfSSL_get1_session((WOLFSSL *)session);
+
+	return succeeded(ticket != NULL, "ticket") ? (struct adapter_ticket *)ticket : NULL;
+}
+
+void adapter_ticket_free(struct adapter_ticket *ticket)
+{
+	wolfSSL_SESSION_free((WOLFSSL_SESSION *)ticket);
+}
+
+bool adapter_use_ticket(struct adapter_session *session, struct adapter_ticket *ticket)
+{
+	return succeeded(wolfSSL_set_session((WOLFSSL *)session, (WOLFSSL_SESSION *)ticket), "ticket");
+}
+
+bool adapter_resumed(struct adapter_session *session)
+{
+	return wolfSSL_session_reused((WOLFSSL *)session);
+}
+
 enum adapter_status adapter_handshake(struct adapter_session *session)
 {
 	WOLFSSL *ssl = (WOLFSSL *)session;
@@ -161,13 +279,13 @@ struct adapter_parameters adapter_negotiated(struct adapter_session *session)
 	WOLFSSL *ssl = (WOLFSSL *)session;
 	const char *group = wolfSSL_get_curve_name(ssl);
 
+	if (!strcmp(wolfSSL_get_version(ssl), "TLSv1.2"))
+		found.protocol = ADAPTER_TLS_1_2;
 	if (!strcmp(wolfSSL_get_version(ssl), "TLSv1.3"))
 		found.protocol = ADAPTER_TLS_1_3;
 	if (group && !strcmp(group, "X25519"))
 		found.group = ADAPTER_X25519;
-	for (int cipher = ADAPTER_OTHER_CIPHER + 1; cipher < ADAPTER_CIPHER_COUNT; cipher++)
-		if (wolfSSL_get_current_cipher_suite(ssl) == suites[cipher].number)
-			found.cipher = cipher;
+	found.cipher = adapter_cipher_of_suite(wolfSSL_get_current_cipher_suite(ssl));
 	return found;
 }
 

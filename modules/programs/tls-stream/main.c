@@ -24,11 +24,13 @@
 #include <pinlab.h>
 
 #include "adapter.h"
+#include "checks.h"
 #include "clock.h"
 #include "library.h"
 #include "network.h"
 #include "options.h"
 #include "payload.h"
+#include "report.h"
 
 struct tally {
 	uint64_t bytes;
@@ -38,29 +40,6 @@ struct tally {
 };
 
 static _Alignas(64) unsigned char buffer[ADAPTER_RECORD_MAX];
-
-static void must(enum adapter_status status, const char *step)
-{
-	if (status == ADAPTER_BLOCKED)
-		errx(EXIT_FAILURE, "%s: timed out", step);
-	if (status == ADAPTER_CLOSED)
-		errx(EXIT_FAILURE, "%s: the peer closed the connection", step);
-	if (status == ADAPTER_FAILED)
-		errx(EXIT_FAILURE, "%s: %s", step, adapter_error());
-}
-
-static void check_negotiated(struct adapter_session *session, const struct adapter_parameters *wanted)
-{
-	struct adapter_parameters found = adapter_negotiated(session);
-
-	if (found.protocol != wanted->protocol)
-		errx(EXIT_FAILURE, "negotiated another protocol than TLS 1.3");
-	if (found.group != wanted->group)
-		errx(EXIT_FAILURE, "negotiated another group than X25519");
-	if (found.cipher != wanted->cipher)
-		errx(EXIT_FAILURE, "negotiated %s instead of %s", cipher_name(found.cipher),
-		     cipher_name(wanted->cipher));
-}
 
 static int64_t timed_handshake(struct adapter_session *session)
 {
@@ -137,7 +116,7 @@ static struct tally run_client(struct adapter_session *session, const struct opt
 	tally.handshake_ns = timed_handshake(session);
 	await_acknowledgement(session, 0);
 	pinlab_end("handshake");
-	check_negotiated(session, &options->tls.parameters);
+	check_negotiated(session, &options->tls);
 
 	pinlab_begin("transfer");
 	start = now_ns();
@@ -157,7 +136,7 @@ static struct tally run_server(struct adapter_session *session, const struct opt
 	int64_t start;
 	size_t size;
 
-	check_negotiated(session, &options->tls.parameters);
+	check_negotiated(session, &options->tls);
 	start = now_ns();
 	acknowledge(session, 0);
 	receive_payload(session, options, &tally);
@@ -172,27 +151,13 @@ static struct tally run_server(struct adapter_session *session, const struct opt
 	return tally;
 }
 
-static void print_json_string(const char *text)
-{
-	putchar('"');
-	for (const unsigned char *letter = (const unsigned char *)text; *letter; letter++)
-		printf(*letter < ' ' || *letter == '"' || *letter == '\\' ? "\\u%04x" : "%c", *letter);
-	putchar('"');
-}
-
 static void report(const struct options *options, const char *library_path, const struct tally *tally)
 {
-	struct adapter_library library = adapter_library();
-
-	printf("{\"library\":\"%s\",\"version\":\"%s\",\"library_path\":", library.name,
-	       library.loaded_version);
-	print_json_string(library_path);
-	printf(",\"protocol\":\"TLSv1.3\",\"cipher\":\"%s\",\"bytes\":%" PRIu64 ",\"records\":%" PRIu64
-	       ",\"handshake_ns\":%" PRId64 ",\"transfer_ns\":%" PRId64 "}\n",
-	       cipher_name(options->tls.parameters.cipher), tally->bytes, tally->records, tally->handshake_ns,
-	       tally->transfer_ns);
-	if (fflush(stdout))
-		err(EXIT_FAILURE, "standard output");
+	begin_report(library_path, &options->tls.parameters);
+	printf(",\"bytes\":%" PRIu64 ",\"records\":%" PRIu64 ",\"handshake_ns\":%" PRId64
+	       ",\"transfer_ns\":%" PRId64,
+	       tally->bytes, tally->records, tally->handshake_ns, tally->transfer_ns);
+	end_report();
 }
 
 int main(int argc, char **argv)

@@ -1,18 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
 #include <err.h>
-#include <errno.h>
 #include <getopt.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "arguments.h"
 #include "options.h"
-
-#define EXIT_USAGE 2
-#define DEFAULT_TIMEOUT_SECONDS 600
-#define MAX_TIMEOUT_SECONDS 86400
 
 static const char usage[] =
 	"usage: tls-stream server|client OPTION...\n"
@@ -41,61 +33,6 @@ static const struct option known_options[] = {
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
-
-const char *cipher_name(enum adapter_cipher cipher)
-{
-	static const char *const names[ADAPTER_CIPHER_COUNT] = {
-		[ADAPTER_OTHER_CIPHER] = "another cipher",
-		[ADAPTER_AES_128_GCM] = "aes-128-gcm",
-		[ADAPTER_AES_256_GCM] = "aes-256-gcm",
-		[ADAPTER_CHACHA20_POLY1305] = "chacha20-poly1305",
-	};
-
-	return names[cipher];
-}
-
-static _Noreturn void exit_with_usage(int status)
-{
-	fputs(usage, status ? stderr : stdout);
-	exit(status);
-}
-
-static enum adapter_cipher parse_cipher(const char *text)
-{
-	for (int cipher = ADAPTER_OTHER_CIPHER + 1; cipher < ADAPTER_CIPHER_COUNT; cipher++)
-		if (!strcmp(text, cipher_name(cipher)))
-			return cipher;
-	warnx("unknown cipher '%s'", text);
-	exit_with_usage(EXIT_USAGE);
-}
-
-static uint64_t parse_number(const char *option, const char *text, uint64_t min, uint64_t max)
-{
-	uint64_t number;
-	char *end;
-
-	errno = 0;
-	number = strtoull(text, &end, 10);
-	if (!isdigit((unsigned char)*text) || *end || errno || number < min || number > max)
-		errx(EXIT_USAGE, "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, min,
-		     max, text);
-	return number;
-}
-
-static const char *path_in(const char *folder, const char *name)
-{
-	char *path;
-
-	if (asprintf(&path, "%s/%s", folder, name) < 0)
-		err(EXIT_FAILURE, "%s", name);
-	return path;
-}
-
-static void require(bool given, const char *option)
-{
-	if (!given)
-		errx(EXIT_USAGE, "%s is required", option);
-}
 
 struct options parse_options(int argc, char **argv)
 {
@@ -141,12 +78,10 @@ struct options parse_options(int argc, char **argv)
 			options.timeout_seconds = parse_number("--timeout", optarg, 1, MAX_TIMEOUT_SECONDS);
 			break;
 		default:
-			exit_with_usage(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
+			exit_with_usage(usage, option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
 		}
 	}
-	if (optind != argc - 1 || (strcmp(argv[optind], "client") && strcmp(argv[optind], "server")))
-		exit_with_usage(EXIT_USAGE);
-	options.tls.role = strcmp(argv[optind], "client") ? ADAPTER_SERVER : ADAPTER_CLIENT;
+	options.tls.role = parse_role(usage, argc - optind, argv + optind);
 
 	require(options.host || options.tls.role == ADAPTER_SERVER, "--host");
 	require(options.port, "--port");
@@ -157,9 +92,6 @@ struct options parse_options(int argc, char **argv)
 	if (options.corrupt_at != NO_CORRUPTION && options.corrupt_at >= options.bytes)
 		errx(EXIT_USAGE, "--corrupt-at lies beyond the payload");
 
-	if (!options.tls.ca_file)
-		options.tls.ca_file = path_in(pki, "ca.pem");
-	options.tls.certificate_file = path_in(pki, "server.pem");
-	options.tls.key_file = path_in(pki, "server.key");
+	use_pki(&options.tls, pki);
 	return options;
 }

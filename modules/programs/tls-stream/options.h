@@ -22,6 +22,4 @@ struct options {
 /* Exits with status 2 on bad usage. */
 struct options parse_options(int argc, char **argv);
 
-const char *cipher_name(enum adapter_cipher cipher);
-
 #endif

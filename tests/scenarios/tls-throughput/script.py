@@ -22,6 +22,10 @@ def transfer(size):
 
 
 start_all()
+if shaped := lab.axes["link"] != "unshaped":
+    rate, delay = lab.axes["link"].split("-")
+    lab.link("lan", client, server).change(rate=rate, delay=delay)
+
 size = lab.settings["bytes_on_real_clock" if lab.clock == "real" else "bytes"]
 sent = transfer(size)
 
@@ -34,6 +38,8 @@ elif lab.counting:
     for node in ("client", "server"):
         own = lab.instructions(region="transfer", node=node, space="user")
         lab.record(f"{node}.user_instructions_per_byte", own / size, "instructions/B")
-else:
+
+# In virtual time, an unshaped link would only repeat the count of instructions.
+if shaped or not lab.counting:
     lab.record("throughput", size / 1e6 / (sent["transfer_ns"] / 1e9), "MB/s", better="higher")
     lab.record("handshake", sent["handshake_ns"], "ns")

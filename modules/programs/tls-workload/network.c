@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,6 +16,9 @@
 #include "network.h"
 
 #define MAX_SILENT_CONNECTIONS 16
+
+static struct sockaddr_storage last_server;
+static socklen_t last_server_size;
 
 static void set_option(int fd, int level, int name, int value)
 {
@@ -53,6 +57,8 @@ int connect_to_server(const char *host, uint16_t port, int timeout_seconds)
 		int fd = tcp_socket(address->ai_family, timeout_seconds);
 
 		if (fd >= 0 && !connect(fd, address->ai_addr, address->ai_addrlen)) {
+			memcpy(&last_server, address->ai_addr, address->ai_addrlen);
+			last_server_size = address->ai_addrlen;
 			freeaddrinfo(addresses);
 			return fd;
 		}
@@ -64,7 +70,16 @@ int connect_to_server(const char *host, uint16_t port, int timeout_seconds)
 	err(EXIT_FAILURE, "cannot connect to %s port %u", host, port);
 }
 
-static int listen_on(uint16_t port, int timeout_seconds)
+int connect_again(int timeout_seconds)
+{
+	int fd = tcp_socket(last_server.ss_family, timeout_seconds);
+
+	if (fd < 0 || connect(fd, (struct sockaddr *)&last_server, last_server_size))
+		err(EXIT_FAILURE, "cannot connect again");
+	return fd;
+}
+
+int listen_on(uint16_t port, int timeout_seconds)
 {
 	struct sockaddr_in6 both = { .sin6_family = AF_INET6, .sin6_port = htons(port) };
 	struct sockaddr_in ipv4 = { .sin_family = AF_INET, .sin_port = htons(port) };
@@ -85,6 +100,27 @@ static int listen_on(uint16_t port, int timeout_seconds)
 	return fd;
 }
 
+int accept_connection(int listener)
+{
+	int fd;
+
+	do
+		fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	while (fd < 0 && (errno == EINTR || errno == ECONNABORTED));
+	if (fd < 0 && errno == EAGAIN)
+		errx(EXIT_FAILURE, "timed out: no client");
+	if (fd < 0)
+		err(EXIT_FAILURE, "accept");
+	return fd;
+}
+
+bool peer_speaks(int fd)
+{
+	char first_byte;
+
+	return recv(fd, &first_byte, 1, MSG_PEEK) > 0;
+}
+
 int await_client(uint16_t port, int timeout_seconds)
 {
 	/* The listener, then the connections that have said nothing yet: a slow probe holds nobody up. */
@@ -94,7 +130,6 @@ int await_client(uint16_t port, int timeout_seconds)
 
 	while (client < 0) {
 		int64_t left_ms = (deadline - now_ns()) / (NS_PER_SECOND / 1000);
-		char first_byte;
 
 		if (left_ms <= 0)
 			errx(EXIT_FAILURE, "timed out: no client within %d s", timeout_seconds);
@@ -107,7 +142,7 @@ int await_client(uint16_t port, int timeout_seconds)
 		for (int i = count - 1; i > 0 && client < 0; i--) {
 			if (!watched[i].revents)
 				continue;
-			if (recv(watched[i].fd, &first_byte, 1, MSG_PEEK) > 0)
+			if (peer_speaks(watched[i].fd))
 				client = watched[i].fd;
 			else
 				close(watched[i].fd);

@@ -1,0 +1,3 @@
+NAME := tls-handshake
+
+include ../tls-workload/workload.mk

@@ -1,0 +1,3 @@
+NAME := tls-records
+
+include ../tls-workload/workload.mk
