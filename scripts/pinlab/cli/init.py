@@ -16,7 +16,10 @@ _TEMPLATE_INPUT = '"flake:pinlab"'
 
 def _this_pinlab() -> str:
     # As a plain path, a checkout would be copied with its history and its results.
-    return f"{'git+file://' if (paths.ROOT / '.git').exists() else 'path:'}{quote(bytes(paths.ROOT))}"
+    place, git = quote(bytes(paths.ROOT)), paths.ROOT / ".git"
+    if not git.exists():
+        return f"path:{place}"
+    return f"git+file://{place}{'?shallow=1' if (git / 'shallow').exists() else ''}"
 
 
 def _nix_string(text: str) -> str:

@@ -24,10 +24,10 @@ def command(arguments: tuple[str, ...]) -> None:
     nix = Nix.find()
     if arguments and arguments[0] not in ("--version", "--help", "help"):
         nix.seed(lock.of_every_lab())
-    starts_a_program = not {"run", "shell", "develop"}.isdisjoint(arguments)
-    if starts_a_program and not os.path.exists(nix.store_dir) and nix.sandboxed:
+    reads_the_store = not {"run", "shell", "develop", "profile"}.isdisjoint(arguments)
+    if reads_the_store and not os.path.exists(nix.store_dir) and nix.sandboxed:
         try:
-            store_view.enter(nix.store_dir, nix.installation.state)
+            store_view.enter(nix.real_path(nix.store_dir), nix.store_dir, nix.installation.state)
         except OSError as error:
             raise LabError(f"cannot make a root that holds {nix.store_dir}: {error}") from None
     # Python ignores SIGPIPE, and Nix would inherit that.

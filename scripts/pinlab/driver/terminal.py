@@ -66,6 +66,7 @@ class _Relay:
         self._unread, self._unsent, self._last_keys = b"", b"", b""
         self._input_open, self._may_send, self._started = True, False, False
         self.status: int | None = None
+        self.relay_status: int | None = None
 
     def _send(self, kind: bytes, data: bytes = b"") -> None:
         with suppress(ConnectionError):  # Reading finds out why.
@@ -122,14 +123,14 @@ class _Relay:
                 self._pass_input_on()
 
     def hang_up(self) -> None:
-        """Leaves the port empty for the next session."""
+        """Leaves the port empty for the next session, and the backdoor free, unless the guest hangs."""
         self._send(b"Q")
         port, end = self._guest.terminal, time.monotonic() + _HANGUP_SECONDS
-        with suppress(ConnectionError):
+        with suppress(ConnectionError, GuestFailure):
             while (left := end - time.monotonic()) > 0:
-                if port not in select.select([port, self._guest.shell], [], [], left)[0]:
-                    return
-                if not port.recv(1 << 18):
+                ready = select.select([port, self._guest.shell], [], [], left)[0]
+                if ready and not (port in ready and port.recv(1 << 18)):
+                    self.relay_status = self._guest.finish()[0]
                     return
 
 
@@ -152,15 +153,11 @@ def run(guest: VmGuest, command: Sequence[str], folder: str = "/root", streams: 
             cleanup.enter_context(_raw(streams.input))
         relay.run()
     if relay.status is not None:
-        if select.select([guest.shell], [], [], 0)[0]:  # Else the guest hangs, and the user has left it.
-            guest.finish()
         return relay.status
-    try:
-        status, _ = guest.finish()
-    except GuestFailure:
-        guest.wait_for_shutdown()  # Raises unless the guest powered itself off.
-        return HANGUP_STATUS
-    raise GuestFailure(f"the terminal's relay on '{guest.name}' ended with status {status}")
+    if relay.relay_status is not None:
+        raise GuestFailure(f"the terminal's relay on '{guest.name}' ended with status {relay.relay_status}")
+    guest.wait_for_shutdown()  # Raises unless the guest powered itself off.
+    return HANGUP_STATUS
 
 
 def shell(guest: VmGuest, address: str | None) -> None:

@@ -72,6 +72,9 @@ class Nix:
         # nix-instantiate leaves out a derivation that it has printed before, so ask for the paths as a value.
         wrapper = Path(__file__).with_name("derivation-paths.nix")
         arguments = [word for name, value in argstr.items() for word in ("--argstr", name, value)]
+        # For a file in a private store, Nix would give filters other paths than it gives `toString`.
+        if file.is_relative_to(self.store_dir) and self.real_path(str(file)).exists():
+            file = self.real_path(str(file))
         flags = ["--eval", "--strict", "--read-write-mode", "--argstr", "pinlabFile", str(file.absolute())]
         return re.findall(r'"([^"]+)"', self._output("nix-instantiate", wrapper, *flags, *arguments))
 

@@ -1,7 +1,7 @@
-"""Gives this process a /nix/store to mount on, where the machine has none.
+"""Shows this process a private store at /nix/store, where the machine has none.
 
-To run a program from a store that lies elsewhere, Nix otherwise uses chroot(2). The kernel allows no user
-namespace in a chroot, so a `lab` started by `lab nix run` could neither build in a sandbox nor use `native`.
+Nix's profiles need that. And to run a program from a store that lies elsewhere, Nix would use chroot(2), in
+which the kernel allows no user namespace: a `lab` started so could neither sandbox builds nor use `native`.
 """
 
 import ctypes
@@ -23,7 +23,7 @@ def _mount(source: Path | str, target: Path, kind: bytes | None, flags: int) -> 
     _checked(_libc.mount(os.fsencode(source), bytes(target), kind, ctypes.c_ulong(flags), None), target)
 
 
-def enter(store_dir: str, scratch: Path) -> None:
+def enter(store: Path, store_dir: str, scratch: Path) -> None:
     """Moves to a root that shows all that the real one does. `scratch` is any folder; it is not changed."""
     here, user, group = Path.cwd(), os.geteuid(), os.getegid()
     try:
@@ -48,4 +48,5 @@ def enter(store_dir: str, scratch: Path) -> None:
             _mount(entry, target, None, _MS_BIND | _MS_REC)
     _checked(_libc.umount2(b"/.old", _MNT_DETACH), "/.old")
     os.rmdir("/.old")
+    _mount(store, Path(store_dir), None, _MS_BIND)
     os.chdir(here)
