@@ -2,6 +2,7 @@
 
 import bisect
 import re
+import signal
 import socket
 
 import pytest
@@ -18,7 +19,8 @@ LAB = ROOT / "scripts/lab"
     [
         (
             ["default"],
-            "gdb -q -batch -ex 'break write' -ex run -ex bt --args echo; tcpdump -D; "
+            "gdb -q -batch -ex 'set breakpoint pending on' -ex 'break write' -ex run -ex bt echo; "
+            "tcpdump -D; "
             "perf stat -e raw_syscalls:sys_enter true 2>&1; bpftrace -e 'BEGIN { print(6 * 7); exit() }'",
             r"#0 .*write(?s:.*)eth1(?s:.*)\d+ +raw_syscalls:sys_enter(?s:.*)42",
         ),
@@ -71,9 +73,18 @@ def test_a_kept_disk_outlives_its_guest_and_serves_one_at_a_time(tmp_path):
     with Terminal(LAB, "vm", "--keep", tmp_path) as terminal:
         terminal.expect("root@default:~# ")
         assert "another `lab vm` is using" in lab("vm", "--keep", tmp_path, "--", "true", status=2).stderr
-        terminal.type("echo kept >note; exit\r")
-        assert terminal.status() == 0
+        terminal.type("echo kept >note; echo $((6 * 7))\r")
+        terminal.expect("42")
+        terminal.process.send_signal(signal.SIGHUP)
+        terminal.status()
     assert lab("vm", "--keep", tmp_path, "--", "cat", "note").stdout == "kept\n"
+
+
+def test_to_power_off_is_a_way_to_leave_the_shell():
+    with Terminal(LAB, "vm") as terminal:
+        terminal.expect("root@default:~# ")
+        terminal.type("poweroff\r")
+        assert terminal.status() == 0
 
 
 def test_a_panic_is_reported_with_the_console():
