@@ -130,7 +130,8 @@ static void add_others_switches(int sign)
 
 static void print_switches(const char *role, struct switches counted, const char *end)
 {
-	printf("\"%s\": {\"voluntary\": %ld, \"preempted\": %ld}%s", role, counted.voluntary, counted.preempted, end);
+	printf("\"%s\": {\"voluntary\": %ld, \"preempted\": %ld}%s", role, counted.voluntary,
+	       counted.preempted, end);
 }
 
 static void measure(long signals)

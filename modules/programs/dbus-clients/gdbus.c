@@ -30,9 +30,9 @@ void library_connect(const char *address, bool to_bus)
 
 static GVariant *call_bus(const char *method, GVariant *arguments)
 {
-	GVariant *reply = g_dbus_connection_call_sync(connection, "org.freedesktop.DBus", "/org/freedesktop/DBus",
-						      "org.freedesktop.DBus", method, arguments, NULL,
-						      G_DBUS_CALL_FLAGS_NONE, -1, NULL, &error);
+	GVariant *reply = g_dbus_connection_call_sync(
+		connection, "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus", method,
+		arguments, NULL, G_DBUS_CALL_FLAGS_NONE, -1, NULL, &error);
 
 	check(method);
 	return reply;
@@ -57,8 +57,8 @@ static void dispatch_for_ever(void)
 	g_main_loop_run(g_main_loop_new(NULL, FALSE));
 }
 
-static void echo(GDBusConnection *, const char *, const char *, const char *, const char *, GVariant *arguments,
-		 GDBusMethodInvocation *call, void *)
+static void echo(GDBusConnection *, const char *, const char *, const char *, const char *,
+		 GVariant *arguments, GDBusMethodInvocation *call, void *)
 {
 	g_dbus_method_invocation_return_value(call, arguments);
 }
@@ -71,8 +71,8 @@ static gboolean export_object(GDBusServer *, GDBusConnection *peer, void *)
 		"<arg type='ay' direction='in'/><arg type='ay' direction='out'/>"
 		"</method></interface></node>", NULL);
 
-	g_dbus_connection_register_object(g_object_ref(peer), OBJECT, node->interfaces[0], &object, NULL, NULL,
-					  &error);
+	g_dbus_connection_register_object(g_object_ref(peer), OBJECT, node->interfaces[0], &object, NULL,
+					  NULL, &error);
 	check(OBJECT);
 	return TRUE;
 }
@@ -102,8 +102,9 @@ void library_serve(const char *address, bool on_bus, void (*ready)(void))
 void library_call(const unsigned char *payload, size_t size, payload_handler *on_reply)
 {
 	g_autoptr(GVariant) reply = g_dbus_connection_call_sync(
-		connection, destination, OBJECT, INTERFACE, METHOD, g_variant_new("(@ay)", as_array(payload, size)),
-		G_VARIANT_TYPE("(ay)"), G_DBUS_CALL_FLAGS_NONE, CALL_TIMEOUT_SECONDS * 1000, NULL, &error);
+		connection, destination, OBJECT, INTERFACE, METHOD,
+		g_variant_new("(@ay)", as_array(payload, size)), G_VARIANT_TYPE("(ay)"),
+		G_DBUS_CALL_FLAGS_NONE, CALL_TIMEOUT_SECONDS * 1000, NULL, &error);
 
 	check(METHOD);
 	hand_over(reply, 0, on_reply);

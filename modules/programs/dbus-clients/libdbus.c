@@ -111,7 +111,8 @@ void library_call(const unsigned char *payload, size_t size, payload_handler *on
 	DBusMessage *call = dbus_message_new_method_call(destination, OBJECT, INTERFACE, METHOD), *reply;
 
 	append_payload(call, payload, size);
-	reply = dbus_connection_send_with_reply_and_block(connection, call, CALL_TIMEOUT_SECONDS * 1000, &error);
+	reply = dbus_connection_send_with_reply_and_block(connection, call, CALL_TIMEOUT_SECONDS * 1000,
+							  &error);
 	need(reply, METHOD);
 	size = read_payload(reply, &payload);
 	on_reply(payload, size);

@@ -59,7 +59,8 @@ static void call(size_t size, long calls)
 
 int main(int argc, char **argv)
 {
-	bool serving = argc == 4 && !strcmp(argv[1], "serve"), calling = argc == 6 && !strcmp(argv[1], "call");
+	bool serving = argc == 4 && !strcmp(argv[1], "serve");
+	bool calling = argc == 6 && !strcmp(argv[1], "call");
 
 	if (!(serving || calling) || (strcmp(argv[2], "bus") && strcmp(argv[2], "direct")))
 		errx(2, "usage: serve bus|direct ADDRESS, or: call bus|direct ADDRESS BYTES CALLS");
@@ -68,6 +69,7 @@ int main(int argc, char **argv)
 	if (serving)
 		start_process("service", serve, true);
 	else
-		call(parse_number("BYTES", argv[4], 1, MAX_PAYLOAD), parse_number("CALLS", argv[5], 1, 1000000));
+		call(parse_number("BYTES", argv[4], 1, MAX_PAYLOAD),
+		     parse_number("CALLS", argv[5], 1, 1000000));
 	return 0;
 }

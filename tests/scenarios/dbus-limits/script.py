@@ -1,0 +1,74 @@
+"""An ordinary user's client goes past each limit of the bus in turn, while root's client keeps calling."""
+
+import json
+
+from limits import CONFIGURED, PROMISES
+
+from pinlab.dbus.scripting import ADDRESS, daemon_name, percentile, start_bus
+
+# malloc keeps what was freed, so memory is held against its level after the first round.
+ALLOWED_GROWTH = 128 * 1024
+promises = PROMISES[daemon_name(lab.axes["bus"])]
+assert lab.settings["rounds"] >= 2, "the setting `rounds` must be 2 or more"
+
+pid = start_bus(machine, lab.axes["bus"], " ".join(f"--limit {name}={n}" for name, n in CONFIGURED.items()))
+machine.succeed(f"bystander {ADDRESS} {pid} </dev/null >/tmp/samples 2>/tmp/errors &")
+
+
+def samples():
+    """Each has `ns`, `latency_ns`, and the daemon's `descriptors` and `memory`."""
+    return [json.loads(line) for line in machine.succeed("cat /tmp/samples").splitlines()]
+
+
+def at_rest():
+    """The daemon's state, from a call that it answered just now."""
+    machine.succeed("sleep 0.3; : >/tmp/mark; sleep 0.1")
+    newest = "cat /tmp/errors >&2; [ /tmp/samples -nt /tmp/mark ] && tail -n 1 /tmp/samples"
+    return json.loads(machine.wait_until_succeeds(newest, 30))
+
+
+def log_buffers():
+    """dbus-broker opens one for its first log entry, and keeps it."""
+    return min(machine.succeed(f"ls -l /proc/{pid}/fd").count("memfd:dbus-broker-log"), 1)
+
+
+machine.wait_until_succeeds("test -s /tmp/samples", 60)
+before, attempts, after_round = at_rest(), {limit: [] for limit in promises}, []
+descriptors_before = before["descriptors"] - log_buffers()
+for _ in range(lab.settings["rounds"]):
+    for limit, promise in promises.items():
+        command = f"overstep {ADDRESS} {limit} {lab.settings['attempts']}"
+        with lab.region(limit):
+            attempt = json.loads(
+                machine.succeed(f"setpriv --reuid user --regid user --clear-groups {command}")
+            )
+        print(limit, attempt)
+        assert attempt["refusal"] == promise.refusal, (limit, attempt, promise)
+        assert attempt["accepted"] in promise.accepted, (limit, attempt, promise)
+        attempts[limit].append(attempt)
+        after = at_rest()
+        assert after["descriptors"] - log_buffers() == descriptors_before, (limit, before, after)
+    after_round.append(after["memory"])
+
+growth = after_round[-1] - after_round[0]
+assert growth <= ALLOWED_GROWTH, f"the daemon's memory went on growing: {after_round}"
+
+calls = samples()
+idle = [call["latency_ns"] for call in calls if call["ns"] <= before["ns"]]
+lab.record("bystander.idle.median", percentile(idle, 50), "ns")
+lab.record("bystander.worst", max(call["latency_ns"] for call in calls), "ns")
+for limit, made in attempts.items():
+    meanwhile = [c for c in calls for one in made if one["began_ns"] <= c["ns"] <= one["ended_ns"]]
+    lab.record(f"{limit}.accepted", made[0]["accepted"], "requests", better="neither")
+    lab.record(f"{limit}.bystander.worst", max(call["latency_ns"] for call in meanwhile), "ns")
+for name, unit in (("descriptors", "descriptors"), ("memory", "B")):
+    lab.record(f"{name}.before", before[name], unit)
+    lab.record(f"{name}.peak", max(call[name] for call in calls), unit)
+    lab.record(f"{name}.after", after[name], unit)
+lab.record("memory.growth", growth, "B")
+for series, key, unit in (
+    ("bystander.latency", "latency_ns", "ns"),
+    ("daemon.descriptors", "descriptors", "descriptors"),
+    ("daemon.memory", "memory", "B"),
+):
+    lab.series(series, [((call["ns"] - calls[0]["ns"]) / 1e9, call[key]) for call in calls], unit)
