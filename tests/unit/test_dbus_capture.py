@@ -114,7 +114,7 @@ def test_sections_may_differ_in_byte_order_and_link_type():
     pieces = [*pcapng(SAMPLE), block("<", 5, bytes(12)), *pcapng([b"ethernet"], link=1), *pcapng(SAMPLE, ">")]
     packets, warnings = read(b"".join(pieces))
     assert [packet.data for packet in packets] == SAMPLE * 2
-    assert warnings == ["1 packets are not D-Bus, and were left out"]
+    assert warnings == ["packets left out because they are not D-Bus: 1"]
 
 
 @pytest.mark.parametrize(

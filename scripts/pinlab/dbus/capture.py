@@ -53,11 +53,11 @@ class Capture:
                 count += 1
                 yield packet
         except _Unreadable as reason:
-            self.warnings.append(f"the file is {reason}; the {count:,} packets before that are counted")
+            self.warnings.append(f"the file is {reason}; whole packets before that: {count:,}")
         if self._foreign and not count:
             raise InputError(f"{self._name} holds no D-Bus packets, only others; {_HOW_TO_CAPTURE}")
         if self._foreign:
-            self.warnings.append(f"{self._foreign:,} packets are not D-Bus, and were left out")
+            self.warnings.append(f"packets left out because they are not D-Bus: {self._foreign:,}")
 
     def _read(self, size: int, *, may_end: bool = False) -> bytes:
         """Consumes `size` bytes, and returns the first KEPT_BYTES of them."""

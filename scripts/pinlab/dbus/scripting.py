@@ -20,9 +20,9 @@ def daemon_name(bus: str) -> str:
     return "dbus-broker" if bus.startswith("dbus-broker") else "dbus-daemon"
 
 
-def start_bus(machine: Shell, bus: str, options: str = "") -> int:
-    """Starts a bus at ADDRESS, and returns its daemon's process id."""
-    machine.succeed(f"start-bus {options} </dev/null >/var/log/bus.log 2>&1 &")
+def start_bus(machine: Shell, bus: str, options: str = "", under: str = "") -> int:
+    """Starts a bus at ADDRESS, and returns its daemon's process id. `under` is a command such as `nice`."""
+    machine.succeed(f"{under} start-bus {options} </dev/null >/var/log/bus.log 2>&1 &")
     # A node with systemd has a system bus as well, which is not root's.
     running = f"test -S {SOCKET} && pgrep -n -x -u root {daemon_name(bus)}"
     return int(machine.wait_until_succeeds(f"sleep 0.1; cat /var/log/bus.log >&2; {running}", 60))

@@ -79,7 +79,7 @@ def analyse(capture: Capture, bus: Bus, processes: dict[str, Process], curve: Cu
         row["bytes"] += packet.size
         row["ns"] += curve.message_ns(packet.size) if curve else 0
 
-    left_out = [f"{malformed:,} packets hold no whole D-Bus header, and were left out"] if malformed else []
+    left_out = [f"packets left out for lack of a whole D-Bus header: {malformed:,}"] if malformed else []
     return {
         "messages": sum(types.values()),
         "bytes": sum(row["bytes"] for row in sizes.values()),

@@ -11,7 +11,7 @@ bus, library, daemon = lab.axes["bus"], lab.axes["library"], daemon_name(lab.axe
 listeners, nice, rules = (int(lab.axes[axis]) for axis in ("listeners", "nice", "rules"))
 signals = lab.settings["signals_on_real_clock" if lab.clock == "real" else "signals"]
 # Between two signals: ample time for one to arrive everywhere.
-pause_us = (500 + 150 * listeners + rules // 2) * (20 if lab.clock == "emulated" else 1)
+pause_us = 500 + 150 * listeners + rules // 2
 processes = {"emitter": "emitter", "daemon": daemon, "listeners": "listener"}
 program, has_names = f"{library}-fanout", lab.prefix(bus) == "/usr/local"
 
@@ -20,9 +20,10 @@ if lab.backend != "native":
     machine.succeed("f=/proc/sys/kernel/sched_autogroup_enabled; [ ! -e $f ] || echo 0 >$f")
 if lab.tracer == "bpftrace":
     program = machine.succeed(f"make-probeable {program} {daemon if has_names else ''}").strip()
-pid = start_bus(machine, bus)
-cpu = machine.succeed(f"taskset -cp {pid}").split()[-1].replace("-", ",").split(",")[-1]
-machine.succeed(f"taskset -cp {cpu} {pid}", f"[ {nice} = 0 ] || renice --priority {nice} {pid}")
+cpu = machine.succeed("taskset -cp $$").split()[-1].replace("-", ",").split(",")[-1]
+pid = start_bus(machine, bus, under=f"taskset -c {cpu} nice -n {nice}")
+gained = machine.succeed(f"echo $(($(ps -o ni= {pid}) - $(nice)))")
+assert int(gained) == nice, f"the daemon's nice value is {gained}"
 
 
 def send_signals():

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 CONFIGURED = {
-    "max_replies_per_connection": 12,
+    "max_replies_per_connection": 32,
     "max_incomplete_connections": 6,
-    "auth_timeout": 3000,
+    "auth_timeout": 500,
     "max_connections_per_user": 8,
     "max_message_unix_fds": 10,
     "max_outgoing_unix_fds": 2,

@@ -22,7 +22,7 @@ def samples():
 
 def at_rest():
     """The daemon's state, from a call that it answered just now."""
-    machine.succeed("sleep 0.3; : >/tmp/mark; sleep 0.1")
+    machine.succeed("sleep 0.05; : >/tmp/mark; sleep 0.03")
     newest = "cat /tmp/errors >&2; [ /tmp/samples -nt /tmp/mark ] && tail -n 1 /tmp/samples"
     return json.loads(machine.wait_until_succeeds(newest, 30))
 
@@ -32,7 +32,7 @@ def log_buffers():
     return min(machine.succeed(f"ls -l /proc/{pid}/fd").count("memfd:dbus-broker-log"), 1)
 
 
-machine.wait_until_succeeds("test -s /tmp/samples", 60)
+machine.wait_until_succeeds("sleep 0.3; test -s /tmp/samples", 60)
 before, attempts, after_round = at_rest(), {limit: [] for limit in promises}, []
 descriptors_before = before["descriptors"] - log_buffers()
 for _ in range(lab.settings["rounds"]):
@@ -50,17 +50,21 @@ for _ in range(lab.settings["rounds"]):
         assert after["descriptors"] - log_buffers() == descriptors_before, (limit, before, after)
     after_round.append(after["memory"])
 
+print("memory after each round:", after_round)
 growth = after_round[-1] - after_round[0]
 assert growth <= ALLOWED_GROWTH, f"the daemon's memory went on growing: {after_round}"
 
 calls = samples()
 idle = [call["latency_ns"] for call in calls if call["ns"] <= before["ns"]]
 lab.record("bystander.idle.median", percentile(idle, 50), "ns")
-lab.record("bystander.worst", max(call["latency_ns"] for call in calls), "ns")
+worst = {}
 for limit, made in attempts.items():
-    meanwhile = [c for c in calls for one in made if one["began_ns"] <= c["ns"] <= one["ended_ns"]]
+    worst[limit] = max(
+        c["latency_ns"] for c in calls for one in made if one["began_ns"] <= c["ns"] <= one["ended_ns"]
+    )
     lab.record(f"{limit}.accepted", made[0]["accepted"], "requests", better="neither")
-    lab.record(f"{limit}.bystander.worst", max(call["latency_ns"] for call in meanwhile), "ns")
+    lab.record(f"{limit}.bystander.worst", worst[limit], "ns")
+lab.record("bystander.worst", max(worst.values()), "ns")
 for name, unit in (("descriptors", "descriptors"), ("memory", "B")):
     lab.record(f"{name}.before", before[name], unit)
     lab.record(f"{name}.peak", max(call[name] for call in calls), unit)

@@ -37,5 +37,6 @@ if lab.counting:
     for role, process in roles.items():
         own = lab.instructions(process=process, space="user")
         lab.record(f"{role}.instructions_per_call", own / calls, "instructions")
-    for name, event in (("syscalls", "syscall.*"), ("recvmsg", "syscall.recvmsg"), ("switches", "switch")):
-        lab.record(f"{name}_per_call", lab.events(event) / calls, "events", clock="instructions")
+    for name, event in (("syscalls", "syscall.*"), ("recvmsg", "syscall.recvmsg")):
+        lab.record(f"{name}_per_call", lab.events(event) / calls, "calls", clock="instructions")
+    lab.record("switches_per_call", lab.events("switch") / calls, "switches", clock="instructions")

@@ -14,10 +14,10 @@
 #define KEPT_WAITING "kept waiting"
 #define QUEUED_MESSAGE_BYTES 65536
 /* Well under the bus's auth_timeout, and well over it. */
-#define ANSWER_MILLISECONDS 500
+#define ANSWER_MILLISECONDS 100
 #define TIMEOUT_MILLISECONDS 10000
 /* How long it stays at the limit, for the bystander to see. */
-#define HOLD_MICROSECONDS 200000
+#define HOLD_MICROSECONDS 100000
 
 static const char *address;
 static DBusConnection *connection, *deaf_peer;
@@ -69,7 +69,6 @@ static const char *queued_message(int)
 	static const char zeros[QUEUED_MESSAGE_BYTES], *payload = zeros;
 	DBusMessage *call = new_call();
 
-	dbus_message_set_no_reply(call, TRUE);
 	dbus_message_append_args(call, DBUS_TYPE_ARRAY, DBUS_TYPE_BYTE, &payload, QUEUED_MESSAGE_BYTES,
 				 DBUS_TYPE_INVALID);
 	return send_and_look_for_error(call);
