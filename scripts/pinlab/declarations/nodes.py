@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from pinlab.declarations.checking import Declaration, Name
-from pinlab.declarations.links import Link as Link
 
 DEFAULT_NETWORK = "lan"
 

@@ -18,6 +18,8 @@ _EXAMPLE = "time (s),rate (Mbit/s)"
 _TIME_HEADING = re.compile(r"(?i)(elapsed[ _-]*)?(time(stamp)?|t|seconds|offset)(?![a-z])")
 _RATE_HEADING = re.compile(r"(?i)(bit[ _-]?)?(rate|bandwidth|throughput|capacity)(?![a-z])")
 _CELL = re.compile(r"\+?([0-9.,][0-9.,' ]*?)([eE][+-]?[0-9]{1,2})?\s*([^\W\d_][^\s\d]*)?")
+# A spreadsheet's errors, such as #N/A, #DIV/0! and ###, are bad values and no comments.
+_COMMENT = re.compile(r"#(?![A-Z/0#]+[!?]?$)")
 _GROUPED = r"[1-9][0-9]{0,2}(%s[0-9]{3})+"
 
 type _Row = tuple[int, list[str]]
@@ -72,7 +74,7 @@ def _table(text: str) -> tuple[_Column, _Column, list[_Row], str]:
                 found = times[0], rates[0], rows[index:]
         if found:
             time, rate, (heading, *data) = found
-            data = [row for row in data if not row[1][0].startswith("#") and row[1] != heading[1]]
+            data = [row for row in data if not _COMMENT.match(row[1][0]) and row[1] != heading[1]]
             for line, row in data:
                 if any(row[len(heading[1]) :]):
                     raise ValueError(
@@ -82,7 +84,7 @@ def _table(text: str) -> tuple[_Column, _Column, list[_Row], str]:
             return time, rate, data, separator
     # Without a heading, every value must carry its unit.
     for separator, rows in splittings.items():
-        data = [(line, row) for line, row in rows if not row[0].startswith("#")]
+        data = [(line, row) for line, row in rows if not _COMMENT.match(row[0])]
         if data and all(len(row) == 2 for _, row in data):
             return _Column("time", 0, ""), _Column("rate", 1, ""), data, separator
     raise ValueError(f"found no columns of time and rate; start the file with '{_EXAMPLE}'")
