@@ -46,7 +46,8 @@ class _Side:
 
     def take(self, course: Course, rewind: bool) -> None:
         script = link_shaping.script(self.device, course, self._has_queue, rewind)
-        if not self._offloads_settled and (course.has_rate or not course.overrides.get("cut")):
+        uncut = replace(course, overrides=course.overrides | {"cut": False})
+        if not self._offloads_settled and uncut.shapes:
             script = f"{link_shaping.without_offloads(self.device)}\n{script}"
             self._offloads_settled = True
         if len(script) > _LONGEST_COMMAND:
