@@ -36,15 +36,18 @@ static int admit(const struct flow *flow, uid_t user, sd_bus_error *error)
 	uint64_t all = 0, own = 0;
 
 	if (user && flow_is_foreign(flow, user))
-		return sd_bus_error_set(error, SD_BUS_ERROR_ACCESS_DENIED, "That socket belongs to another user");
+		return sd_bus_error_set(error, SD_BUS_ERROR_ACCESS_DENIED,
+					"That socket belongs to another user");
 	LIST_FOREACH(stream, &streams, entry) {
 		if (flow_equal(&stream->flow, flow))
-			return sd_bus_error_set(error, SHAPER_ERROR_ALREADY_REGISTERED, "That stream is registered");
+			return sd_bus_error_set(error, SHAPER_ERROR_ALREADY_REGISTERED,
+						"That stream is registered");
 		all++;
 		own += stream->user == user;
 	}
 	if (own >= settings.streams_per_user || all >= settings.streams)
-		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED, "Too many streams; unregister one");
+		return sd_bus_error_set(error, SD_BUS_ERROR_LIMITS_EXCEEDED,
+					"Too many streams; unregister one");
 	return 0;
 }
 
@@ -55,7 +58,8 @@ static int register_stream(sd_bus_message *call, void *, sd_bus_error *error)
 	struct stream *stream;
 	struct flow flow;
 	uid_t user;
-	int result = sd_bus_message_read(call, "ssqsq", &protocol, &local, &local_port, &remote, &remote_port);
+	int result =
+		sd_bus_message_read(call, "ssqsq", &protocol, &local, &local_port, &remote, &remote_port);
 
 	if (result < 0)
 		return result;
@@ -82,7 +86,8 @@ static int register_stream(sd_bus_message *call, void *, sd_bus_error *error)
 	}
 	result = streams_add(stream);
 	if (result)
-		return sd_bus_error_setf(error, SD_BUS_ERROR_FAILED, "Cannot shape its interface: %s", strerror(-result));
+		return sd_bus_error_setf(error, SD_BUS_ERROR_FAILED, "Cannot shape its interface: %s",
+					 strerror(-result));
 	return sd_bus_reply_method_return(call, "u", stream->id);
 }
 
@@ -131,7 +136,8 @@ static int get_limits(sd_bus *, const char *, const char *, const char *, sd_bus
 
 	LIST_FOREACH(interface, &interfaces, entry)
 		if (result >= 0)
-			result = sd_bus_message_append(reply, "{st}", interface->name, interface->rate_in_kernel);
+			result = sd_bus_message_append(reply, "{st}", interface->name,
+						       interface->rate_in_kernel);
 	return result < 0 ? result : sd_bus_message_close_container(reply);
 }
 
@@ -143,13 +149,13 @@ static void limit_changed(const char *interface, uint64_t rate)
 static const sd_bus_vtable members[] = {
 	SD_BUS_VTABLE_START(0),
 	SD_BUS_METHOD_WITH_ARGS("RegisterStream",
-				SD_BUS_ARGS("s", protocol, "s", local_address, "q", local_port, "s", remote_address,
-					    "q", remote_port),
+				SD_BUS_ARGS("s", protocol, "s", local_address, "q", local_port, "s",
+					    remote_address, "q", remote_port),
 				SD_BUS_RESULT("u", stream), register_stream, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_METHOD_WITH_ARGS("ReportBuffer", SD_BUS_ARGS("u", stream, "u", percent), SD_BUS_NO_RESULT,
 				report_buffer, SD_BUS_VTABLE_UNPRIVILEGED),
-	SD_BUS_METHOD_WITH_ARGS("UnregisterStream", SD_BUS_ARGS("u", stream), SD_BUS_NO_RESULT, unregister_stream,
-				SD_BUS_VTABLE_UNPRIVILEGED),
+	SD_BUS_METHOD_WITH_ARGS("UnregisterStream", SD_BUS_ARGS("u", stream), SD_BUS_NO_RESULT,
+				unregister_stream, SD_BUS_VTABLE_UNPRIVILEGED),
 	SD_BUS_PROPERTY("Limits", "a{st}", get_limits, 0, 0),
 	SD_BUS_SIGNAL_WITH_ARGS("LimitChanged", SD_BUS_ARGS("s", interface, "t", bits_per_second), 0),
 	SD_BUS_VTABLE_END,

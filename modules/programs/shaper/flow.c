@@ -13,7 +13,8 @@
 static int parse_address(const char *text, struct in6_addr *address)
 {
 	if (inet_pton(AF_INET6, text, address) > 0) {
-		if (IN6_IS_ADDR_UNSPECIFIED(address) || IN6_IS_ADDR_LINKLOCAL(address) || IN6_IS_ADDR_MULTICAST(address))
+		if (IN6_IS_ADDR_UNSPECIFIED(address) || IN6_IS_ADDR_LINKLOCAL(address) ||
+		    IN6_IS_ADDR_MULTICAST(address))
 			return 0;
 		if (!IN6_IS_ADDR_V4MAPPED(address))
 			return AF_INET6;

@@ -17,6 +17,7 @@ void limit_grow(struct limit *limit, unsigned int lowest_buffer)
 {
 	if (lowest_buffer < settings.healthy)
 		return;
-	limit->rate = MIN(MAX(limit->rate * (100 + settings.growth) / 100, limit->resume_at), settings.maximum);
+	limit->rate =
+		MIN(MAX(limit->rate * (100 + settings.growth) / 100, limit->resume_at), settings.maximum);
 	limit->resume_at = 0;
 }

@@ -67,7 +67,8 @@ static void watch_network(sd_event *loop)
 
 	if (!socket || mnl_socket_bind(socket, groups, MNL_SOCKET_AUTOPID))
 		err(1, "cannot listen to netlink");
-	must(sd_event_add_io(loop, NULL, mnl_socket_get_fd(socket), EPOLLIN, network_changed, NULL), "watch netlink");
+	must(sd_event_add_io(loop, NULL, mnl_socket_get_fd(socket), EPOLLIN, network_changed, NULL),
+	     "watch netlink");
 }
 
 int main(int count, char **arguments)
@@ -82,7 +83,8 @@ int main(int count, char **arguments)
 	for (size_t index = 0; index < sizeof(endings) / sizeof(*endings); index++)
 		must(sd_event_add_signal(loop, NULL, endings[index] | SD_EVENT_SIGNAL_PROCMASK, NULL, NULL),
 		     "catch signals");
-	must(sd_event_add_time_relative(loop, &timer, CLOCK_MONOTONIC, 0, TIMER_ACCURACY_US, interval_ended, NULL),
+	must(sd_event_add_time_relative(loop, &timer, CLOCK_MONOTONIC, 0, TIMER_ACCURACY_US, interval_ended,
+					NULL),
 	     "make a timer");
 	must(sd_event_add_post(loop, NULL, arm_timer, NULL), "make a timer");
 	watch_network(loop);

@@ -30,7 +30,8 @@ static int hand_over(const struct nlmsghdr *message, void *data)
 }
 
 /* With a socket for each request, no answer is ever left over from one that failed. */
-int netlink_ask(int family, struct nlmsghdr *request, void (*take)(const struct nlmsghdr *, void *), void *data)
+int netlink_ask(int family, struct nlmsghdr *request, void (*take)(const struct nlmsghdr *, void *),
+		void *data)
 {
 	static _Alignas(struct nlmsghdr) char answers[32768];
 	struct mnl_socket *socket = mnl_socket_open2(family, SOCK_CLOEXEC);

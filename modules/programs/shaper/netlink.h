@@ -8,7 +8,8 @@
 /* Begins a request whose zeroed header has `size` bytes. It is valid until the next one begins. */
 struct nlmsghdr *netlink_begin(uint16_t type, uint16_t flags, size_t size);
 /* Sends it, and hands each answer to `take`, which must send no request of its own. */
-int netlink_ask(int family, struct nlmsghdr *request, void (*take)(const struct nlmsghdr *, void *), void *data);
+int netlink_ask(int family, struct nlmsghdr *request, void (*take)(const struct nlmsghdr *, void *),
+		void *data);
 
 /* Each gives NULL if the attribute, or the nest, is missing. */
 const struct nlattr *netlink_attribute(const struct nlmsghdr *message, size_t header_size, uint16_t type);

@@ -23,7 +23,9 @@ static int create_root(unsigned int ifb)
 {
 	struct nlmsghdr *request = tc_begin(RTM_NEWQDISC, CREATE, place(ifb, TC_H_ROOT, ROOT), "htb");
 	struct nlattr *options = mnl_attr_nest_start(request, TCA_OPTIONS);
-	struct tc_htb_glob htb = { .version = TC_HTB_PROTOVER, .rate2quantum = 10, .defcls = TC_H_MIN(BACKGROUND) };
+	struct tc_htb_glob htb = { .version = TC_HTB_PROTOVER,
+				   .rate2quantum = 10,
+				   .defcls = TC_H_MIN(BACKGROUND) };
 
 	mnl_attr_put(request, TCA_HTB_INIT, sizeof(htb), &htb);
 	mnl_attr_put_u32(request, TCA_HTB_DIRECT_QLEN, PACKETS);
@@ -99,8 +101,10 @@ int queue_exempt(unsigned int ifb, uint32_t id, const struct flow *flow)
 	mnl_attr_put_u32(request, TCA_FLOWER_FLAGS, TCA_CLS_FLAGS_SKIP_HW);
 	mnl_attr_put_u16(request, TCA_FLOWER_KEY_ETH_TYPE, htons(ipv4 ? ETH_P_IP : ETH_P_IPV6));
 	mnl_attr_put_u8(request, TCA_FLOWER_KEY_IP_PROTO, flow->protocol);
-	mnl_attr_put(request, ipv4 ? TCA_FLOWER_KEY_IPV4_SRC : TCA_FLOWER_KEY_IPV6_SRC, size, &flow->remote.address);
-	mnl_attr_put(request, ipv4 ? TCA_FLOWER_KEY_IPV4_DST : TCA_FLOWER_KEY_IPV6_DST, size, &flow->local.address);
+	mnl_attr_put(request, ipv4 ? TCA_FLOWER_KEY_IPV4_SRC : TCA_FLOWER_KEY_IPV6_SRC, size,
+		     &flow->remote.address);
+	mnl_attr_put(request, ipv4 ? TCA_FLOWER_KEY_IPV4_DST : TCA_FLOWER_KEY_IPV6_DST, size,
+		     &flow->local.address);
 	mnl_attr_put_u16(request, tcp ? TCA_FLOWER_KEY_TCP_SRC : TCA_FLOWER_KEY_UDP_SRC, flow->remote.port);
 	mnl_attr_put_u16(request, tcp ? TCA_FLOWER_KEY_TCP_DST : TCA_FLOWER_KEY_UDP_DST, flow->local.port);
 	mnl_attr_nest_end(request, options);

@@ -60,9 +60,10 @@ static void take_device(const struct nlmsghdr *message, void *device)
 	const struct ifinfomsg *link = mnl_nlmsg_get_payload(message);
 
 	if (is_our_device(message))
-		*(struct device *)device = (struct device){
-			link->ifi_index, netlink_text_is(link_attribute(message, IFLA_IFALIAS), MADE_THE_QDISC)
-		};
+		*(struct device *)device =
+			(struct device){ link->ifi_index,
+					 netlink_text_is(link_attribute(message, IFLA_IFALIAS),
+							 MADE_THE_QDISC) };
 }
 
 static struct device find_device(unsigned int interface)
@@ -102,7 +103,8 @@ static void take_filter(const struct nlmsghdr *message, void *data)
 	if (TC_H_MAJ(filter->tcm_info) >> 16 > filters->last_priority)
 		filters->last_priority = TC_H_MAJ(filter->tcm_info) >> 16;
 	if (netlink_text_is(netlink_attribute(message, sizeof(*filter), TCA_KIND), "flower") &&
-	    netlink_text_is(netlink_nested(netlink_nested(netlink_nested(options, TCA_FLOWER_ACT), 1), TCA_ACT_COOKIE),
+	    netlink_text_is(netlink_nested(netlink_nested(netlink_nested(options, TCA_FLOWER_ACT), 1),
+					   TCA_ACT_COOKIE),
 			    COOKIE))
 		filters->ours = *filter;
 }
@@ -112,12 +114,14 @@ static int list_filters(unsigned int interface, uint32_t hook, struct filters *f
 {
 	struct tcmsg place = { .tcm_ifindex = interface, .tcm_parent = hook };
 
-	return netlink_ask(NETLINK_ROUTE, tc_begin(RTM_GETTFILTER, NLM_F_DUMP, place, NULL), take_filter, filters);
+	return netlink_ask(NETLINK_ROUTE, tc_begin(RTM_GETTFILTER, NLM_F_DUMP, place, NULL), take_filter,
+			   filters);
 }
 
 static struct nlmsghdr *begin_qdisc(uint16_t type, uint16_t flags, unsigned int interface, const char *kind)
 {
-	return tc_begin(type, flags, (struct tcmsg){ .tcm_ifindex = interface, .tcm_parent = TC_H_CLSACT }, kind);
+	return tc_begin(type, flags, (struct tcmsg){ .tcm_ifindex = interface, .tcm_parent = TC_H_CLSACT },
+			kind);
 }
 
 static void take_qdisc(const struct nlmsghdr *message, void *data)
@@ -133,7 +137,8 @@ static void take_qdisc(const struct nlmsghdr *message, void *data)
 static int provide_qdisc(unsigned int interface)
 {
 	struct tcmsg found = { .tcm_ifindex = interface };
-	int result = netlink_ask(NETLINK_ROUTE, tc_begin(RTM_GETQDISC, NLM_F_DUMP, found, NULL), take_qdisc, &found);
+	int result = netlink_ask(NETLINK_ROUTE, tc_begin(RTM_GETQDISC, NLM_F_DUMP, found, NULL), take_qdisc,
+				 &found);
 	struct nlmsghdr *request;
 
 	if (result || found.tcm_handle)

@@ -15,8 +15,13 @@ struct unit {
 };
 
 static const struct unit rate[] = {
-	{ "kbit", 1e3 },   { "Mbit", 1e6 },   { "Gbit", 1e9 }, { "kbit/s", 1e3 },
-	{ "Mbit/s", 1e6 }, { "Gbit/s", 1e9 }, {},
+	{ "kbit", 1e3 },
+	{ "Mbit", 1e6 },
+	{ "Gbit", 1e9 },
+	{ "kbit/s", 1e3 },
+	{ "Mbit/s", 1e6 },
+	{ "Gbit/s", 1e9 },
+	{},
 };
 static const struct unit duration[] = { { "ms", 1e3 }, { "s", 1e6 }, {} };
 static const struct unit share[] = { { "%", 1 }, {} };
@@ -28,16 +33,22 @@ static const struct setting {
 	const struct unit *units;
 	const char *initial, *lowest, *highest, *help;
 } table[] = {
-	{ "minimum", &settings.minimum, rate, "256kbit", "8kbit", "10Gbit", "the limit to start at and fall to" },
+	{ "minimum", &settings.minimum, rate, "256kbit", "8kbit", "10Gbit",
+	  "the limit to start at and fall to" },
 	{ "maximum", &settings.maximum, rate, "1Gbit", "8kbit", "10Gbit", "the limit to stop growing at" },
 	{ "growth", &settings.growth, share, "10%", "1%", "1000%", "what the limit gains in each interval" },
-	{ "interval", &settings.interval, duration, "500ms", "10ms", "60s", "the time between steps of growth" },
+	{ "interval", &settings.interval, duration, "500ms", "10ms", "60s",
+	  "the time between steps of growth" },
 	{ "threshold", &settings.threshold, share, "70%", "1%", "100%", "a buffer under this is in danger" },
 	{ "healthy", &settings.healthy, share, "90%", "1%", "100%", "a buffer from this up is healthy" },
-	{ "resume", &settings.resume, share, "50%", "0%", "100%", "of the rate before a fall, to go on from" },
-	{ "patience", &settings.patience, duration, "10s", "100ms", "3600s", "until a silent stream is ignored" },
-	{ "queue-delay", &settings.queue_delay, duration, "100ms", "1ms", "1s", "the background queue's target" },
-	{ "streams-per-user", &settings.streams_per_user, number, "8", "1", "4096", "what one user may register" },
+	{ "resume", &settings.resume, share, "50%", "0%", "100%",
+	  "of the rate before a fall, to go on from" },
+	{ "patience", &settings.patience, duration, "10s", "100ms", "3600s",
+	  "until a silent stream is ignored" },
+	{ "queue-delay", &settings.queue_delay, duration, "100ms", "1ms", "1s",
+	  "the background queue's target" },
+	{ "streams-per-user", &settings.streams_per_user, number, "8", "1", "4096",
+	  "what one user may register" },
 	{ "streams", &settings.streams, number, "64", "1", "4096", "what all users together may register" },
 };
 
@@ -63,8 +74,10 @@ static void set(const struct setting *setting, const char *text)
 {
 	double value = quantity(text, setting->units);
 
-	if (value < quantity(setting->lowest, setting->units) || value > quantity(setting->highest, setting->units))
-		errx(2, "--%s must be from %s to %s, not '%s'", setting->name, setting->lowest, setting->highest, text);
+	if (value < quantity(setting->lowest, setting->units) ||
+	    value > quantity(setting->highest, setting->units))
+		errx(2, "--%s must be from %s to %s, not '%s'", setting->name, setting->lowest,
+		     setting->highest, text);
 	*setting->value = value + 0.5;
 }
 
@@ -79,7 +92,8 @@ static void help(void)
 
 void settings_parse(int count, char **arguments)
 {
-	struct option options[SETTINGS + 3] = { [SETTINGS] = { "interface", required_argument, NULL, INTERFACE },
+	struct option options[SETTINGS + 3] = { [SETTINGS] = { "interface", required_argument, NULL,
+							       INTERFACE },
 						{ "help", no_argument, NULL, HELP } };
 	int chosen, patterns = 0;
 

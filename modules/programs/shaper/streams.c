@@ -52,7 +52,9 @@ static struct interface *interface_at(unsigned int index)
 			return interface;
 	interface = calloc(1, sizeof(*interface));
 	if (interface) {
-		*interface = (struct interface){ .index = index, .limit.rate = settings.minimum, .counted_at = now_us() };
+		*interface = (struct interface){ .index = index,
+						 .limit.rate = settings.minimum,
+						 .counted_at = now_us() };
 		if_indextoname(index, interface->name);
 		LIST_INSERT_HEAD(&interfaces, interface, entry);
 	}
@@ -67,8 +69,9 @@ static int shape(struct interface *interface, const struct stream *first)
 	if (result)
 		return result;
 	interface->ifb = redirect_device(interface->index);
-	result = queue_create(interface->ifb, interface->limit.rate) ?:
-		 queue_exempt(interface->ifb, first->id, &first->flow) ?: redirect_start(interface->index);
+	result = queue_create(interface->ifb, interface->limit.rate)	       ?:
+			 queue_exempt(interface->ifb, first->id, &first->flow) ?:
+			 redirect_start(interface->index);
 	if (!result) {
 		interface->rate_in_kernel = interface->limit.rate;
 		streams_limit_changed(interface->name, interface->limit.rate);
@@ -108,7 +111,8 @@ static int attach(struct stream *stream)
 	interface = interface_at(stream->route);
 	if (!interface)
 		return -ENOMEM;
-	result = interface->ifb ? queue_exempt(interface->ifb, stream->id, &stream->flow) : shape(interface, stream);
+	result = interface->ifb ? queue_exempt(interface->ifb, stream->id, &stream->flow) :
+				  shape(interface, stream);
 	if (complain(result, "shape", interface)) {
 		release_if_unused(interface);
 		return result;
@@ -191,14 +195,16 @@ void streams_end_interval(void)
 		uint64_t bytes = interface->background_bytes, now = now_us();
 
 		queue_background_bytes(interface->ifb, &bytes);
-		interface->limit.used = 8e6 * (bytes - interface->background_bytes) / (now - interface->counted_at + 1);
+		interface->limit.used =
+			8e6 * (bytes - interface->background_bytes) / (now - interface->counted_at + 1);
 		interface->background_bytes = bytes;
 		interface->counted_at = now;
 		steer(interface, limit_grow);
 	}
 }
 
-/* A stream that could not be attached is tried again only on another route, since trying causes events too. */
+/* A stream that could not be attached is tried again only on another route, since trying causes events too.
+ */
 void streams_follow_routes(void)
 {
 	struct stream *stream;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Each line of input is a method and its arguments. Each answer is "ok", the new stream's number, or an error. */
+/* Each line of input is a method and its arguments. Each answer is "ok", the new stream's number, or an
+ * error. */
 #include <err.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,7 +9,8 @@
 #include "ingress-shaper.h"
 
 #define CALL(method, ...) \
-	sd_bus_call_method(bus, SHAPER_NAME, SHAPER_PATH, SHAPER_INTERFACE, method, &error, &reply, __VA_ARGS__)
+	sd_bus_call_method(bus, SHAPER_NAME, SHAPER_PATH, SHAPER_INTERFACE, method, &error, &reply, \
+			   __VA_ARGS__)
 
 static void answer(sd_bus *bus, const char *line)
 {
