@@ -44,7 +44,7 @@ with (
     bottleneck.capture("access.pcap") if settings["capture"] else nullcontext(),
 ):
     device.succeed(
-        f"{as_user} downloads {ip} server {settings['downloads']} {head_start + seconds + 60} >downloads.json &"
+        f"{as_user} downloads {ip} server {settings['downloads']} {head_start + seconds + 600} >downloads.json &"
     )
     device.sleep(head_start)
     senders = server.succeed("ss -Htin state established 'sport = 80'")
@@ -61,7 +61,10 @@ with (
     with lab.region("last-second"):
         device.sleep(1)
     after = bottleneck.statistics()
-    device.succeed(f"while [ -e /proc/{player_pid} ]; do sleep 0.2; done; sleep 0.5; pkill -x downloads")
+    device.wait_until_fails(f"test -e /proc/{player_pid}", 60)
+    # The downloads' samples must reach past the player's.
+    device.wait_until_succeeds("test downloads.json -nt player.json", 60)
+    device.succeed("pkill -x downloads")
 
 player, downloads = (
     [json.loads(line) for line in device.succeed(f"cat {name}.json").splitlines()]
