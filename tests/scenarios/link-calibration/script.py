@@ -21,9 +21,9 @@ def holds(condition, claim):
 
 def received_rate(options):
     """Payload in bit/s as the receiver saw it, once the first second has filled the line."""
-    report = json.loads(
-        client.succeed(f"iperf3 -{ip} -c server --json --get-server-output -t {seconds + 1} {options}")
-    )
+    # Between two tests the server closes its port for a moment.
+    command = f"iperf3 -{ip} -c server --json --get-server-output -t {seconds + 1} {options}"
+    report = json.loads(client.wait_until_succeeds(command, seconds + 60))
     receiver = report if "--reverse" in options else report["server_output_json"]
     steady = [interval["sum"] for interval in receiver["intervals"][1 : seconds + 1]]
     return 8 * sum(one["bytes"] for one in steady) / sum(one["seconds"] for one in steady)
@@ -68,4 +68,4 @@ with lab.region("calibration"):
         lost = 1 - int(re.search(r"(\d+) received", summary)[1]) / probes
         lab.record("loss", 100 * lost, "%")
         # Four standard deviations: a sound link fails one run in 15,000.
-        assert abs(lost - LOSS) <= 4 * math.sqrt(LOSS * (1 - LOSS) / probes), summary
+        holds(abs(lost - LOSS) <= 4 * math.sqrt(LOSS * (1 - LOSS) / probes), f"5% are lost ({lost:.1%})")

@@ -52,7 +52,9 @@ sender.wait_for_open_port(5201, "receiver")
 
 with lab.region("changes"):
     with subtest("a link without limits has no qdisc, until a script gives it some"):
-        t.assertNotRegex(sender.succeed("tc qdisc show dev eth2; ls /sys/class/net"), "netem|clsact|eth2-queue")
+        t.assertNotRegex(
+            sender.succeed("tc qdisc show dev eth2; ls /sys/class/net"), "netem|clsact|eth2-queue"
+        )
         lab.link("plain", sender, receiver).change(delay="15 ms", rate="100 Mbit/s")
         fastest = min(time for _, time in pings(5, to="192.168.3.1"))
         assert fastest >= 30, fastest
@@ -83,7 +85,8 @@ with lab.region("changes"):
         answers = pings(200)
         early = sum(time < 50 for _, time in answers) / 200
         lab.record("reordered", 100 * early, "%")
-        assert len(answers) == 200 and answers != sorted(answers)
+        assert answers != sorted(answers)
+        holds(len(answers) == 200, "reordering loses nothing")
         # Four standard deviations.
         holds(abs(early - 0.25) <= 0.123, f"a quarter of the packets overtake ({early})")
 

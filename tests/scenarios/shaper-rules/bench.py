@@ -47,6 +47,8 @@ class Daemon:
         self._machine = machine
 
     def start(self, options: str = "") -> None:
+        # systemd would refuse a sixth start within ten seconds.
+        self._machine.execute("[ ! -d /run/systemd/system ] || systemctl reset-failed shaper")
         self._machine.succeed(
             f"mkdir -p /etc/default; echo 'OPTIONS={options}' >/etc/default/ingress-shaper; systemctl restart shaper"
         )

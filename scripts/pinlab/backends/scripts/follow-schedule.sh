@@ -26,6 +26,7 @@ catch_up() {
 follow() {
 	# Waiting on a pipe that nobody writes to costs no process for each step.
 	exec 3<> <(:)
+	echo "${commands[step]}"
 	while [[ $left ]]; do
 		printf -v seconds %d.%06d $((left / 1000000)) $((left % 1000000))
 		read -r -t "$seconds" -u 3 || true
@@ -37,5 +38,8 @@ follow() {
 catch_up
 tc -batch - <<<"${commands[step]}"
 catch_up
-{ echo "${commands[step]}" && follow; } </dev/null > >(exec >/dev/null && tc -batch - || : >"$stem.failed") &
+follow </dev/null > >(
+	exec >/dev/null
+	tc -batch - || : >"$stem.failed"
+) &
 echo $! >"$stem.pid"
