@@ -19,7 +19,6 @@ bottleneck = lab.link("access", router)
 [(_, nominal)] = bottleneck.rates(1)
 
 start_all()
-server.wait_for_unit("nginx")
 for version, network in (("4", "192.168.2.0/24"), ("6", "2001:db8:2::/64")):
     server.succeed(f"ip -{version} route change $(ip -{version} route show {network}) congctl {congestion}")
 device.wait_for_open_port(80, "server")
