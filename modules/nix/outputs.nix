@@ -45,7 +45,7 @@ let
   };
 in
 rec {
-  packages = { inherit lab; default = lab; }
+  packages = { inherit lab; default = lab; shaper = builds.tool "shaper"; }
     // named "" (mapAttrs (name: _: builds.variants.${name}.tree) (own "variants"))
     // named "guest-" (mapAttrs (name: _: cells.guest name) (own "machines"))
     // named "guests-" (mapAttrs
