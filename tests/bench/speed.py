@@ -16,7 +16,6 @@ from statistics import median
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from lab_cli import lab, run_cells, samples
-
 from pinlab.backends import native as native_backend
 from pinlab.backends import processes
 from pinlab.runs.workspace import Workspace

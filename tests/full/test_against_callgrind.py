@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from lab_cli import run_cells, samples
 
 SETUP = "seq 300000 >numbers; tr 0-9 bjaicdhefg <numbers >words"

@@ -3,7 +3,6 @@
 import json
 
 from lab_cli import lab, profile, run_cells, samples
-
 from pinlab.results.profile import UNNAMED
 
 BUNDLE = "/etc/ssl/certs/ca-certificates.crt"

@@ -1,8 +1,8 @@
 """The measure proves itself: work of a known size must be found at that size, where it was done."""
 
 import pytest
-from lab_cli import FIXTURE_LAB, profile, run_cells, samples
 
+from lab_cli import FIXTURE_LAB, profile, run_cells, samples
 from pinlab.results.profile import INTERRUPTS, Event, Site
 
 PROGRAM = "/usr/local/bin/known"

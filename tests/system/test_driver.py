@@ -1,6 +1,7 @@
 """The script's interface on every back end. The assertions are in the fixture's script."""
 
 import pytest
+
 from lab_cli import FIXTURE_LAB, run_cells, samples
 
 

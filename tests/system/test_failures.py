@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from lab_cli import FIXTURE_LAB, ROOT, cells_in, run_cells
 
 CAUSES = {

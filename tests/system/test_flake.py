@@ -4,8 +4,8 @@ import json
 import shutil
 
 import pytest
-from lab_cli import ROOT, lab
 
+from lab_cli import ROOT, lab
 from pinlab.declarations import matrix
 from pinlab.declarations.catalogue import Catalogue
 from pinlab.runs.workspace import Workspace

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+
 from lab_cli import lab, profile, run_cells, samples
 
 ONE_CELL = ("tls-throughput", "--with", "tls=wolfssl-intelasm", "--seeds", "1")
@@ -70,7 +71,7 @@ def test_assembly_needs_far_fewer_instructions(cells):
 
 def test_each_wolfssl_names_its_own_aes_gcm(out, cells):
     plain, assembly = (stacks(out, cells[name]) for name in ("wolfssl-plain", "wolfssl-intelasm"))
-    in_c, in_assembly = "AesEncrypt_C|GHASH|GMULT", r"(L_)?AES_GCM_(en|de)crypt_avx2.*"
+    in_c, in_assembly = "(AesEncrypt_C|GHASH).*", r"(L_)?AES_GCM_(en|de)crypt_avx2.*"
     assert share(plain, in_c) > 0.5 and share(plain, in_assembly) == 0
     assert share(assembly, in_assembly) > 0.2 and share(assembly, in_c) == 0
 

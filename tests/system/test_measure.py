@@ -1,7 +1,9 @@
 """`lab measure`"""
 
 import pytest
+
 from lab_cli import lab, profile, run_cells, samples
+from pinlab.pins import lock
 
 
 def measure(out, *arguments, status=0):
@@ -53,6 +55,7 @@ def test_packages_run_on_their_own_releases_libraries(tmp_path):
     cell = measure(tmp_path, *packages, "--", "sh", "-c", "openssl version; xz --version")
     assert "OpenSSL 1.1.1" in output(tmp_path, cell) and "liblzma 5.4" in output(tmp_path, cell)
     assert cell["provenance"]["pins"]["libc6/bullseye"].startswith("2.31")
+    assert len(lock.read("bullseye", tmp_path / "pins")["packages"]["libssl1.1"]["sha256"]) == 64
     libraries = {(site.process, site.object) for site in profile(tmp_path, cell).instructions}
     assert ("openssl", "/usr/lib/x86_64-linux-gnu/libc-2.31.so") in libraries
     assert ("xz", "/opt/releases/bookworm/usr/lib/x86_64-linux-gnu/libc.so.6") in libraries
@@ -65,6 +68,7 @@ def test_packages_run_on_their_own_releases_libraries(tmp_path):
         (("--copy", "no/such"), "no file or folder no/such"),
         (("--with", "kernel=6.122"), "did you mean '6.12'"),
         (("--backend", "native", "--trace", "perf"), "use --backend exact"),
+        (("--setup", "echo \udcff"), "is not UTF-8"),
         (("--accel", "kvm"), "is for --backend vm"),
     ],
 )

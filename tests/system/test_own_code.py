@@ -3,10 +3,19 @@
 import json
 
 import pytest
+
 import toy_project as toy
 from lab_cli import lab, profile, run_cells
 
-PATCH = "--- a/toy.c\n+++ b/toy.c\n@@ -1,3 +1,3 @@\n #ifndef TURNS\n-#define TURNS {old}\n+#define TURNS 7000\n #endif\n"
+PATCH = """\
+--- a/toy.c
++++ b/toy.c
+@@ -1,3 +1,3 @@
+ #ifndef TURNS
+-#define TURNS {old}
++#define TURNS 7000
+ #endif
+"""
 
 
 @pytest.fixture

@@ -42,6 +42,10 @@ def main() -> None:
     # SIGTERM unwinds like Ctrl-C, so that every context manager cleans up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        for argument in sys.argv[1:]:
+            # Arguments go into JSON, for Nix and for the result, which holds text only.
+            if any("\udc80" <= letter <= "\udcff" for letter in argument):
+                raise InputError(f"the argument {argument!a} is not UTF-8; put such bytes in a file")
         lab.main(prog_name="lab")
     except LabError as error:
         print(f"lab: {error}", file=sys.stderr)

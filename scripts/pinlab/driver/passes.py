@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pinlab.backends.base import Backend, Counts
+from pinlab.backends.errors import GuestFailure
 from pinlab.backends.plan import Plan
 from pinlab.driver import prompt
 from pinlab.driver.errors import RequestedAssertionFailed, WatchdogExpired
@@ -18,6 +19,7 @@ from pinlab.driver.logger import Logger
 from pinlab.driver.script import Driver, describe_failure
 
 _CONSOLE_LINES = 12
+_LAST_WORDS_SECONDS = 10
 
 
 @dataclass
@@ -58,6 +60,10 @@ def _watchdog(seconds: int) -> Iterator[None]:
 
 
 def _last_words(backend: Backend) -> str:
+    # Another node may know the cause, and on some back ends its output comes only when asked for.
+    with contextlib.suppress(GuestFailure, WatchdogExpired), _watchdog(_LAST_WORDS_SECONDS):
+        for guest in backend.guests.values():
+            guest.refresh_console()
     parts = []
     for name, console in backend.consoles().items():
         lines = [line[:300] for line in console.text().splitlines() if line.strip()]

@@ -14,7 +14,7 @@ from pinlab.errors import LabError
 from pinlab.host import nix_seed, nix_setup
 from pinlab.host.files import locked, short_key
 from pinlab.host.nix_log import BuildMonitor, last_error, name_of
-from pinlab.host.progress import Progress
+from pinlab.host.progress import Progress, counted
 from pinlab.pins import lock
 from pinlab.pins.lock import Lock
 
@@ -122,6 +122,7 @@ class Nix:
             Progress() as progress,
             closing(BuildMonitor(len(missing), self.installation.state / "builds", progress)) as monitor,
         ):
+            progress.say(f"Starting {counted(len(missing), 'build')}")
             for batch in itertools.batched(drvs, BATCH, strict=False):
                 if not self._follow(["--realise", *flags, *batch], monitor) and not keep_going:
                     break

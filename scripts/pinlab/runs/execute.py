@@ -85,6 +85,7 @@ def execute(workspace: Workspace, jobs: list[Job], manner: Manner, folder: Resul
             else ""
         )
     )
+    folder.keep_pins(workspace.pins)
     outputs = workspace.build([job.derivation() if job in cached else job.plan() for job in jobs])
     execution, planned = _Execution(workspace, manner, folder, len(jobs)), {}
     try:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from pinlab import paths
 from pinlab.driver import cell as cell_files
 from pinlab.errors import InputError
 from pinlab.host.files import short_key
+from pinlab.pins import lock
 from pinlab.results import callgrind, store
 from pinlab.results.model import Cell, Results
 from pinlab.results.profile import Profile
@@ -20,7 +22,7 @@ from pinlab.runs.jobs import Job
 
 DEFAULT_PARENT = Path("lab-results")
 _EARLIER = "earlier"
-_OURS = (store.FILE_NAME, "report.html", "cells")
+_OURS = (store.FILE_NAME, "report.html", "cells", "pins")
 
 
 def check_usable(out: Path) -> None:
@@ -113,6 +115,17 @@ class ResultFolder:
         folder = self.path / self._relative(job) / (job.tracer or "")
         folder.mkdir(parents=True, exist_ok=True)
         return folder
+
+    def keep_pins(self, documents: Iterable[lock.Lock]) -> None:
+        """Those that were resolved for this run alone, which no lock file of the lab holds."""
+        merged: dict[str, lock.Lock] = {}
+        for document in documents:
+            merged.setdefault(document["suite"], lock.empty(document["suite"]))["packages"] |= document[
+                "packages"
+            ]
+        for suite, document in merged.items():
+            (self.path / "pins").mkdir(exist_ok=True)
+            (self.path / f"pins/{suite}.json").write_text(lock.render(document))
 
     def copy_in(self, job: Job, output: Path) -> None:
         # Not copytree, which would bring the store's read-only modes along.

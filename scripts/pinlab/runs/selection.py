@@ -96,7 +96,7 @@ def variants_used(catalogue: Catalogue, some: Iterable[Job]) -> set[str]:
     names = set()
     for job in some:
         for node in job.scenario.nodes.values():
-            machine = catalogue.machines[node.machine] if node.machine in catalogue.machines else node
+            machine = catalogue.machines.get(node.machine or "", node)
             kernel = node.kernel or machine.kernel or job.axes.get("kernel", DEFAULT_KERNEL)
             for name in [*node.variants, *machine.variants, KERNEL_PREFIX + kernel]:
                 for axis, value in job.axes.items():
