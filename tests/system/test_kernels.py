@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+
 from lab_cli import ROOT, lab
 
 MODULE_AND_KERNEL = """lab: with lab; {

@@ -128,7 +128,8 @@ static int watch_interface(int family)
 
 static void receive_packets(const char *group, const char *source, const char *kind, char **milliseconds)
 {
-	struct group_source_req request = { if_nametoindex(INTERFACE), address_of(group), address_of(source) };
+	struct group_source_req request = { if_nametoindex(INTERFACE), address_of(group),
+					    address_of(source) };
 	int family = request.gsr_group.ss_family, room = 16 << 20;
 	struct sockaddr_storage anywhere = address_of(family == AF_INET ? "0.0.0.0" : "::");
 	struct pollfd fds[] = { { MUST(socket(family, SOCK_DGRAM, 0)), POLLIN, 0 },
@@ -156,8 +157,8 @@ static void receive_packets(const char *group, const char *source, const char *k
 			}
 			if (!fds[0].revents)
 				continue;
-			if (MUST(recvfrom(fds[0].fd, &packet, sizeof(packet), MSG_TRUNC, (void *)&from, &size)) !=
-			    PACKET_SIZE)
+			if (MUST(recvfrom(fds[0].fd, &packet, sizeof(packet), MSG_TRUNC, (void *)&from,
+					  &size)) != PACKET_SIZE)
 				errx(1, "a packet has the wrong size");
 			if (memcmp(&from, &request.gsr_source, size)) {
 				foreign++;
@@ -171,8 +172,8 @@ static void receive_packets(const char *group, const char *source, const char *k
 			change_membership(fds[0].fd, &request, kind, phase == 0);
 		}
 	}
-	printf("], \"foreign\": %ld, \"frames\": %ld, \"join_ns\": %ld, \"leave_ns\": %ld}\n", foreign, frames,
-	       first - changed[0], last_frame - changed[1]);
+	printf("], \"foreign\": %ld, \"frames\": %ld, \"join_ns\": %ld, \"leave_ns\": %ld}\n", foreign,
+	       frames, first - changed[0], last_frame - changed[1]);
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,14 @@
+SHARED = ../dbus-clients/workload.c bus_socket.c sockets.c
+
+# No run path, so that every transport marshals with Debian's libdbus, whichever variant the node has.
+LINK = $(CC) -D_GNU_SOURCE $(CFLAGS) -I../dbus-clients -I../mcast-api -Wl,-z,now,--build-id -o $@ $^ \
+	$(shell pkg-config --cflags --libs dbus-1)
+
+install: ipc-fanout ipc-calls
+	install -D -t $(DESTDIR)$(PREFIX)/bin $^
+
+ipc-fanout: fanout.c transports.c $(SHARED)
+	$(LINK)
+
+ipc-calls: calls.c $(SHARED)
+	$(LINK)
