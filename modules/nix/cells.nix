@@ -93,7 +93,13 @@ rec {
     "-m"
     "pinlab.driver"
     (plan cell)
-    (toJSON (util.pick [ "size" "seeds" "settings" "salvage" ] cell))
+    (toJSON {
+      size = cell.size or "quick";
+      settings = cell.settings or { };
+      # The same as `lab run` takes, so that it and the flake share their results.
+      seeds = cell.seeds or (genList (index: index + 1)
+        (if cell.backend == "exact" then declarations.scenarios.${cell.scenario}.seeds or 1 else 1));
+    })
   ];
 
   # `bin/run-NODE-vm` for each node, as the NixOS test driver expects them.

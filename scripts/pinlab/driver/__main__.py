@@ -13,10 +13,8 @@ from pinlab.errors import LabError
 def main(plan_file: str, options_text: str, out: str) -> str | None:
     plan, options = Plan.load(Path(plan_file)), json.loads(options_text)
     script.check(plan.directory / script.FILE, plan.scenario.nodes)
-    cell = run_cell(
-        plan, options.get("size", "quick"), options.get("settings", {}), options.get("seeds", [1]), Path(out)
-    )
-    if cell.error and options.get("salvage"):
+    cell = run_cell(plan, options["size"], options["settings"], options["seeds"], Path(out))
+    if cell.error:
         salvage.print_folder(Path(out))
     return cell.error
 

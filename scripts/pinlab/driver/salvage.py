@@ -2,13 +2,15 @@
 
 import base64
 import io
+import re
 import tarfile
 from pathlib import Path
 
 from pinlab.driver import transfer
 
-_MARK = "pinlab-artefacts: "
-_LINE = 4000
+# Nix stores a structured message in the log, and shows none whose action it does not know.
+_MESSAGE = '@nix {"action": "artefacts", "data": "%s"}'
+_LINE = 60_000
 _LARGEST_FILE = 64 << 20
 
 
@@ -18,12 +20,11 @@ def print_folder(folder: Path) -> None:
         tar.add(folder, ".", filter=lambda member: member if member.size <= _LARGEST_FILE else None)
     text = base64.b64encode(packed.getvalue()).decode()
     for start in range(0, len(text), _LINE):
-        print(_MARK + text[start : start + _LINE], flush=True)
+        print(_MESSAGE % text[start : start + _LINE], flush=True)
 
 
-def restore(log: Path, folder: Path) -> bool:
+def restore(log: str, folder: Path) -> bool:
     """False if the log holds no artefacts, as when a build failed before the cell could start."""
-    lines = log.read_text(errors="replace").splitlines()
-    if text := "".join(line.removeprefix(_MARK) for line in lines if line.startswith(_MARK)):
+    if text := "".join(re.findall(re.escape(_MESSAGE) % "([A-Za-z0-9+/=]*)", log)):
         transfer.unpack(base64.b64decode(text), folder)
     return bool(text)

@@ -96,6 +96,10 @@ class Nix:
         self._keep(path for drv, path in outputs.items() if drv not in failures)
         return {drv: failures.get(drv, path) for drv, path in outputs.items()}
 
+    def log(self, drv: str) -> str:
+        """All that its last build printed, structured messages included. Empty if it never ran."""
+        return str(self.run(["nix-store", "--read-log", drv], capture_output=True, errors="replace").stdout)
+
     def seed(self, documents: Iterable[Lock]) -> int:
         """Put all that `documents` pin into the store. Returns how many files were not there yet."""
         seeds = nix_seed.seeds(documents, self.store_dir)

@@ -39,7 +39,7 @@ class _Execution:
         folder = self._folder
         if isinstance(output, Path):
             folder.copy_in(job, output)
-        elif not (output.log and salvage.restore(output.log, folder.place(job))):
+        elif not salvage.restore(self._workspace.nix.log(output.derivation), folder.place(job)):
             return self._report(job, folder.fail(job, str(output)))
         return self._report(job, folder.collect(job))
 

@@ -33,7 +33,7 @@ class Job:
         return {"kind": "plan", "of": {"scenario": self.name} | {key: getattr(self, key) for key in keys}}
 
     def derivation(self) -> Want:
-        options = {"size": self.size, "seeds": self.seeds, "settings": self.settings, "salvage": True}
+        options = {"size": self.size, "seeds": self.seeds, "settings": self.settings}
         return {"kind": "run", "of": self.plan()["of"] | options}
 
 
