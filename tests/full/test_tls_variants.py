@@ -1,0 +1,25 @@
+"""The TLS variants beyond the quick sizes."""
+
+from lab_cli import lab, run_cells, samples
+
+
+def test_memory_pools_avoid_malloc_but_cost_more_than_static_buffers(tmp_path):
+    variants = "tls=wolfssl-study-staticmemory,wolfssl-study-static-buffers"
+    pools, buffers = run_cells(tmp_path, "tls-records", "--with", variants, "--with", "io=callback")
+    assert samples(pools, "allocations") == samples(buffers, "allocations") == [0]
+    assert samples(pools, "encrypt.instructions") > samples(buffers, "encrypt.instructions")
+
+
+def test_a_shaped_link_bounds_the_throughput(tmp_path):
+    [cell] = run_cells(
+        tmp_path, "tls-throughput", "--with=tls=s2n-tls", "--with=link=100Mbit-5ms", "--seeds=1"
+    )
+    [megabytes_per_second] = samples(cell, "throughput")
+    # Slow start takes a share of so short a transfer.
+    assert 0.6 * 12.5 < megabytes_per_second < 12.5
+
+
+def test_s2n_refuses_a_setting_that_it_would_ignore(tmp_path):
+    cell = ("tls-records", "--with=tls=s2n-tls", "--with=io=callback")
+    done = lab("run", *cell, "--flags", "s2n-tls=S2N_NO_SUCH=ON", "--out", tmp_path, status=1)
+    assert "there is no setting S2N_NO_SUCH" in done.stdout + done.stderr
