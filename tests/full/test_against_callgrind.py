@@ -7,13 +7,19 @@ import pytest
 from lab_cli import run_cells, samples
 
 SETUP = "seq 300000 >numbers; tr 0-9 bjaicdhefg <numbers >words"
-PROGRAMS = ["gzip -k numbers", "sort --parallel=1 -o sorted words", "sed -n s/a.*b/x/p words"]
+# valgrind's processor has ERMS and ours has not, which shows in a program that copies much.
+PROGRAMS = {
+    "gzip -k numbers": "",
+    "sed -n s/a.*b/x/p words": "",
+    "sha256sum numbers": "",
+    "sort --parallel=1 -o sorted words": "GLIBC_TUNABLES=glibc.cpu.hwcaps=-ERMS",
+}
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_within_one_percent(tmp_path, program):
     [ours] = run_cells(tmp_path / "exact", "--setup", SETUP, "--", *program.split(), command="measure")
-    under_callgrind = f"valgrind --tool=callgrind {program} 2>&1 >/dev/null"
+    under_callgrind = f"{PROGRAMS[program]} valgrind --tool=callgrind {program} 2>&1 >/dev/null"
     options = ("--package", "valgrind", "--backend", "native", "--budget", "0", "--setup", SETUP)
     [cell] = run_cells(tmp_path / "native", *options, "--", "sh", "-c", under_callgrind, command="measure")
     [output] = [name for name in cell["artifacts"] if name.endswith("stdout.txt")]
