@@ -34,7 +34,7 @@ void store_open(void)
 void store_close(void)
 {
 	s2n_config_free(config);
-	s2n_cleanup();
+	s2n_cleanup_final();
 }
 
 void store_add_file(const char *path)
