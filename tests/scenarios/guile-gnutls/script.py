@@ -17,7 +17,7 @@ def transfer(program, options):
     """The nanoseconds from the first record to the acknowledgement of the last."""
     server.succeed(f"rm -f /tmp/report.json; {program} server {options} >/tmp/report.json &")
     # A trial connection would be taken for the client.
-    server.wait_until_succeeds(f"ss -Hltn sport = {PORT} | grep .", 60)
+    server.succeed(f"until ss -Hltn sport = {PORT} | grep .; do sleep 0.05; done", timeout=60)
     sent = json.loads(client.succeed(f"{program} client {options}"))
     received = json.loads(server.wait_until_succeeds("grep . /tmp/report.json", 30))
     for report in (sent, received):

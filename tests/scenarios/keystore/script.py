@@ -14,7 +14,7 @@ assert store.listed_keys() == keys.fingerprints, "the store lists other keys tha
 store.measure("fast-list-sigs", "--fast-list-mode --list-sigs")
 signatures = store.count_lines("^(sig|rev):")
 
-# Only here is each signer looked up. Most are not in the store, and a miss has to try every key.
+# Only here is each signer looked up, and most are not in the store.
 with lab.perf(machine, "list-sigs"), lab.bpftrace(machine, "reads.bt"):
     store.measure("list-sigs", "--list-sigs")
 assert store.listed_keys() == keys.fingerprints, "the store lists other keys with their signatures"
