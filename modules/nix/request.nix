@@ -8,9 +8,11 @@ let
     roots = map asPath asked.lab.roots;
     scenarios = mapAttrs (_: row: row // { directory = asPath row.directory; }) asked.lab.scenarios;
   });
+  ownOutputs = (import ./. { }).outputs;
   answer = {
     inherit (lab.cells) plan run;
-    output = { path }: foldl' (set: name: lab.util.find "output" set name) lab.outputs path;
+    # pinlab's own, whatever the request adds.
+    output = { path }: foldl' (set: name: lab.util.find "output" set name) ownOutputs path;
   };
 in
 map (want: answer.${want.kind} want.of) asked.wants
