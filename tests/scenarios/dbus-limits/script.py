@@ -6,12 +6,15 @@ from limits import CONFIGURED, PROMISES
 
 from pinlab.dbus.scripting import ADDRESS, daemon_name, percentile, start_bus
 
-# malloc keeps what was freed, so memory is held against its level after the first round.
+# By default malloc keeps freed buffers, and resident memory then says little of what the daemon holds.
+EAGER_MALLOC = "env MALLOC_MMAP_THRESHOLD_=4096 MALLOC_TRIM_THRESHOLD_=0 MALLOC_TOP_PAD_=0"
+# The first round fills caches, so memory is held against its level after that.
 ALLOWED_GROWTH = 128 * 1024
 promises = PROMISES[daemon_name(lab.axes["bus"])]
 assert lab.settings["rounds"] >= 2, "the setting `rounds` must be 2 or more"
 
-pid = start_bus(machine, lab.axes["bus"], " ".join(f"--limit {name}={n}" for name, n in CONFIGURED.items()))
+options = " ".join(f"--limit {name}={value}" for name, value in CONFIGURED.items())
+pid = start_bus(machine, lab.axes["bus"], options, under=EAGER_MALLOC)
 machine.succeed(f"bystander {ADDRESS} {pid} </dev/null >/tmp/samples 2>/tmp/errors &")
 
 
