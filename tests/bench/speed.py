@@ -57,7 +57,7 @@ def warm(folder):
 
 
 def callgrind(folder):
-    data = numbers(folder, 2_500_000)
+    data = numbers(folder, 1_500_000)
     ours = ["--fresh", "--copy", data, "--", "gzip", "-k", "numbers"]
     theirs = ["valgrind", "-q", "--tool=callgrind", *pinned_gzip(), "-kf", "numbers"]
     [cell] = run_cells(folder / "out", *ours, command="measure")

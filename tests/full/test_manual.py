@@ -1,0 +1,30 @@
+"""The manual's examples work as printed."""
+
+import re
+import shutil
+
+from lab_cli import ROOT, run_cells, samples
+from user_shell import shell
+
+
+def blocks(page):
+    """Each source block's header and text."""
+    return re.findall(r"^#\+begin_src (.*?)\n(.*?)^#\+end_src", (ROOT / page).read_text(), re.M | re.S)
+
+
+def test_the_readme(tmp_path):
+    (tmp_path / "scripts").symlink_to(ROOT / "scripts")
+    shutil.copy(ROOT / "README.org", tmp_path)
+    commands = [line for _, text in blocks("README.org") for line in text.splitlines()]
+    commands.remove("scripts/lab check")  # That is what runs this test.
+    said = shell("\n".join(commands), tmp_path).stdout
+    assert "after against before" in said
+    assert len(list(tmp_path.glob("lab-results/2*/report.html"))) == 2
+
+
+def test_the_example_scenario(tmp_path):
+    (folder := tmp_path / "tests/scenarios/example").mkdir(parents=True)
+    for header, text in blocks("docs/scenarios.org"):
+        (folder / header.split()[-1]).write_text(text)
+    near, far = run_cells(tmp_path / "out", "example", "--size", "full", env={"PINLAB_PATH": tmp_path})
+    assert samples(far, "seconds")[0] > samples(near, "seconds")[0] + 0.04
