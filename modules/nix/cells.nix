@@ -20,7 +20,7 @@ let
     "results(/(__init__|model|profile|presentation).py)?"
   ];
   snapshotSource = pythonSource "pinlab-snapshot" [
-    "backends(/(__init__|agent|errors|processes|qmp).py)?"
+    "backends(/(__init__|agent|checksums|errors|processes|qmp).py)?"
     "backends/exact(/(__init__|btf|emulator|snapshot).py)?"
   ];
 

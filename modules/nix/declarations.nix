@@ -5,7 +5,9 @@ let
   inherit (util) find genAttrs merge;
 
   byteOrderMark = fromJSON ''"\ufeff"'';
-  readTOML = file: fromTOML (replaceStrings [ byteOrderMark ] [ "" ] (readFile file));
+  # Nix's parser would keep a carriage return in a text of several lines.
+  readText = file: replaceStrings [ byteOrderMark "\r\n" ] [ "" "\n" ] (readFile file);
+  readTOML = file: fromTOML (readText file);
   entries = folder: if pathExists folder then attrNames (readDir folder) else [ ];
   filesEndingIn = suffix: folder:
     map (name: folder + "/${name}") (filter (name: match "[^.].*[.]${suffix}" name != null) (entries folder));
@@ -40,7 +42,7 @@ let
     (line:
       let unset = match "# (CONFIG_[A-Za-z0-9_]+) is not set" line;
       in if unset != null then [ "${head unset}=n" ] else util.optional (match "[ \t]*(#.*)?" line == null) line)
-    (filter isString (split "\r?\n" (replaceStrings [ byteOrderMark ] [ "" ] (readFile file))));
+    (filter isString (split "\n" (readText file)));
 
   anchorFiles = folder: row:
     let anchor = file: if isString file && substring 0 1 file != "/" then folder + "/${file}" else file;

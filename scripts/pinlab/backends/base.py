@@ -4,16 +4,13 @@ import time
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from pinlab.backends.console import Console
 from pinlab.backends.errors import Unsupported
 from pinlab.backends.plan import Plan
 from pinlab.results.model import Clock
 from pinlab.results.profile import Event, Site
-
-if TYPE_CHECKING:
-    from pinlab.backends.vm.guest import VmGuest
 
 
 class Counts(NamedTuple):
@@ -32,6 +29,8 @@ class Guest(ABC):
         self.console = Console()
         self.booted = False
         self.connected = False
+        self.awaited = False
+        """The driver is waiting for its boot to end."""
 
     @abstractmethod
     def start(self, allow_reboot: bool = False) -> None: ...
@@ -67,9 +66,6 @@ class Guest(ABC):
 
     def refresh_console(self) -> None:  # noqa: B027
         """For back ends where output does not arrive by itself."""
-
-    def as_vm(self, feature: str) -> "VmGuest":
-        raise Unsupported(feature, self.backend)
 
 
 class Backend(ABC):

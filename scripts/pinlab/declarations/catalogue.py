@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pinlab.declarations import user_files
 from pinlab.declarations.checking import check, read_toml
 from pinlab.declarations.nodes import Node
 from pinlab.declarations.scenarios import Scenario
@@ -54,7 +55,12 @@ class Catalogue:
                 files[:] = (str(file.parent / one) for one in files)
                 if missing := [one for one in files if not Path(one).is_file()]:
                     raise InputError(f"{place}: option '{option}': there is no file {missing[0]}")
+            for patch in row.patches:
+                user_files.check_patch(Path(patch))
             rows[name] = place, row
+        for root in self.roots:
+            for recipe in (root / "modules/recipes/subjects").glob("*.sh"):
+                user_files.check_recipe(recipe)
 
         def resolve(name: str, heirs: tuple[str, ...]) -> Variant:
             place, row = rows[name]

@@ -12,6 +12,8 @@ from pinlab.results.presentation import Plot, Published
 
 BACKENDS = ("exact", "vm", "native")
 MAX_NODES = 200
+MAX_SEEDS = 1000
+MAX_TIMEOUT = 365 * 24 * 3600
 
 type Value = str | int
 type Slices = dict[str, dict[str, list[Value] | Literal["all"]]]
@@ -66,11 +68,15 @@ class Scenario(Declaration):
         default={}, description="The script's `lab.settings` by size. `full` starts from `quick`."
     )
     seeds: int = Field(
-        default=1, ge=1, description="How many seeds a cell runs with, unless `--seeds` is given."
+        default=1,
+        ge=1,
+        le=MAX_SEEDS,
+        description="How many seeds a cell runs with, unless `--seeds` is given.",
     )
     timeout: int = Field(
         default=900,
         ge=1,
+        le=MAX_TIMEOUT,
         description="Seconds for one pass of the script, on its own clock and on the host's.",
     )
     headline: list[str] = Field(default=[], description="The metrics that the table shows.")

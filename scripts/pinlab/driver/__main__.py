@@ -4,9 +4,10 @@ import json
 import sys
 from pathlib import Path
 
+from pinlab.backends import checksums
 from pinlab.backends.plan import Plan
 from pinlab.driver import salvage, script
-from pinlab.driver.cell import run_cell
+from pinlab.driver.cell import FILE, run_cell
 from pinlab.errors import LabError
 
 
@@ -16,6 +17,8 @@ def main(plan_file: str, options_text: str, out: str) -> str | None:
     cell = run_cell(plan, options["size"], options["settings"], options["seeds"], Path(out))
     if cell.error:
         salvage.print_folder(Path(out))
+    else:
+        checksums.record(Path(out, FILE))
     return cell.error
 
 

@@ -1,4 +1,4 @@
-"""The script's `lab`: what pinlab adds to a NixOS test. docs/scripts.org describes it."""
+"""The script's `lab`: what pinlab adds to a NixOS test. docs/scenarios.org describes it."""
 
 import json
 import math

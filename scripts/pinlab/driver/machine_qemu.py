@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from pinlab.backends.vm.guest import as_vm
 from pinlab.driver import line_shell, terminal
 from pinlab.driver.errors import RequestedAssertionFailed
 from pinlab.driver.keys import key_name
@@ -14,14 +15,14 @@ from pinlab.errors import LabError
 
 class QemuMethods(MachineBase):
     def send_monitor_command(self, command: str) -> str:
-        guest = self._guest.as_vm("QEMU's monitor")
+        guest = as_vm(self._guest, "QEMU's monitor")
         self._waiter.poll()
         return guest.monitor(command)
 
     def wait_for_qmp_event(
         self, event_filter: Callable[[dict[str, Any]], bool], timeout: int = 600
     ) -> dict[str, Any]:
-        guest = self._guest.as_vm("QMP events")
+        guest = as_vm(self._guest, "QMP events")
         guest.start()
         end = time.monotonic() + timeout
         while (event := guest.qmp.next_event(max(0, end - time.monotonic()))) is not None:
@@ -30,7 +31,7 @@ class QemuMethods(MachineBase):
         raise TimeoutError(f"no such QMP event came from '{self.name}' in {timeout} seconds")
 
     def reboot(self) -> None:
-        guest = self._guest.as_vm("rebooting")
+        guest = as_vm(self._guest, "rebooting")
         self.send_key("ctrl-alt-delete")
         guest.connected = False
 
@@ -40,13 +41,13 @@ class QemuMethods(MachineBase):
         )
 
     def forward_port(self, host_port: int = 8080, guest_port: int = 80) -> None:
-        self._guest.as_vm("forwarded ports")
+        as_vm(self._guest, "forwarded ports")
         reply = self.send_monitor_command(f"hostfwd_add tcp:127.0.0.1:{host_port}-:{guest_port}")
         if "Could not" in reply:
             raise RequestedAssertionFailed(f"cannot forward the host's port {host_port}; is it in use?")
 
     def send_key(self, key: str, delay: float | None = 0.01, log: bool = True) -> None:
-        self._guest.as_vm("a keyboard")
+        as_vm(self._guest, "a keyboard")
         if log:
             self.log(f"sending key {key!r}")
         self.send_monitor_command(f"sendkey {key_name(key)}")
@@ -58,10 +59,10 @@ class QemuMethods(MachineBase):
             self.send_key(char, delay, log=False)
 
     def send_console(self, chars: str) -> None:
-        self._guest.as_vm("serial input").write_console(chars.encode())
+        as_vm(self._guest, "serial input").write_console(chars.encode())
 
     def get_tty_text(self, tty: str | int) -> str:
-        self._guest.as_vm("virtual terminals")
+        as_vm(self._guest, "virtual terminals")
         return self.execute(f"fold -w$(stty -F /dev/tty{tty} size | cut -d ' ' -f 2) /dev/vcs{tty}")[1]
 
     def dump_tty_contents(self, tty: str | int) -> None:
@@ -77,10 +78,10 @@ class QemuMethods(MachineBase):
         if self._guest.backend != "vm" and address is None:
             line_shell.interact(self._guest)
         else:
-            terminal.shell(self._guest.as_vm("a shell on a socket"), address)
+            terminal.shell(as_vm(self._guest, "a shell on a socket"), address)
 
     def console_interact(self) -> None:
-        terminal.console(self._guest.as_vm("an interactive console"))
+        terminal.console(as_vm(self._guest, "an interactive console"))
 
     def _no_display(self, *_: object, **__: object) -> NoReturn:
         raise LabError("pinlab's guests have no display, so the graphical Machine methods are not available")

@@ -2,6 +2,7 @@
 
 import shlex
 
+from pinlab.backends.vm.guest import as_vm
 from pinlab.driver.errors import RequestedAssertionFailed
 from pinlab.driver.machine_base import MachineBase
 
@@ -10,7 +11,7 @@ class UnitMethods(MachineBase):
     def systemctl(self, q: str, user: str | None = None) -> tuple[int, str]:
         if user is None:
             return self.execute(f"systemctl {q}")
-        self._guest.as_vm("a user's services")
+        as_vm(self._guest, "a user's services")
         inner = f"XDG_RUNTIME_DIR=/run/user/$(id -u) systemctl --user {q}"
         return self.execute(f"su -l {shlex.quote(user)} --shell /bin/sh -c {shlex.quote(inner)}")
 

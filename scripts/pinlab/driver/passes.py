@@ -1,6 +1,7 @@
 """One pass: a script run once, with one seed, from nothing to nothing left behind."""
 
 import contextlib
+import errno
 import signal
 import tempfile
 from collections.abc import Iterator
@@ -59,12 +60,20 @@ def _watchdog(seconds: int) -> Iterator[None]:
         signal.signal(signal.SIGALRM, previous)
 
 
+def _diagnoses(backend: Backend) -> list[str]:
+    """Causes that the script's own error does not show."""
+    found = [f"'{name}' never finished booting" for name, guest in backend.guests.items() if guest.awaited]
+    if any("Out of memory" in console.text() for console in backend.consoles().values()):
+        found.append("A guest ran out of memory; raise the node's `memory`, or --memory")
+    return found
+
+
 def _last_words(backend: Backend) -> str:
     # Another node may know the cause, and on some back ends its output comes only when asked for.
     with contextlib.suppress(GuestFailure, WatchdogExpired), _watchdog(_LAST_WORDS_SECONDS):
         for guest in backend.guests.values():
             guest.refresh_console()
-    parts = []
+    parts = _diagnoses(backend)
     for name, console in backend.consoles().items():
         lines = [line[:300] for line in console.text().splitlines() if line.strip()]
         # A panic's first line is its cause, and a long backtrace follows it.
@@ -80,7 +89,7 @@ def _last_words(backend: Backend) -> str:
 
 
 def run_pass(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Path) -> Pass:
-    """Artefacts go to `out`. A failure is part of the result; only an interrupt is raised."""
+    """Artefacts go to `out`. A failure is part of the result; only an interrupt or a full disk is raised."""
     result, backend = Pass(seed), None
     declared = plan.scenario.settings
     settings = declared.get("quick", {}) | (declared.get("full", {}) if size == "full" else {}) | settings
@@ -106,6 +115,8 @@ def run_pass(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Pa
                             "no region was measured; use lab.region or lab.measure"
                         )
         except (Exception, SystemExit, WatchdogExpired) as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
             failure = describe_failure(error, plan.directory, plan.name)
             result.error = "\n".join(filter(None, [failure, _last_words(backend) if backend else ""]))
             print(f"failed: {failure}", file=log)

@@ -23,6 +23,8 @@ def unpack(archive: bytes, folder: Path) -> None:
     """Takes files and folders only, and nothing that would land outside `folder`."""
 
     def data_only(member: tarfile.TarInfo, destination: str) -> tarfile.TarInfo | None:
+        if member.issparse():  # A few bytes could stand for terabytes.
+            raise tarfile.TarError(f"{member.name!r} is a sparse file")
         return tarfile.data_filter(member, destination) if member.isfile() or member.isdir() else None
 
     folder.mkdir(parents=True, exist_ok=True)

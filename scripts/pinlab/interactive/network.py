@@ -12,7 +12,7 @@ from pinlab.backends.errors import GuestFailure
 from pinlab.backends.plan import Plan
 from pinlab.backends.vm import start_script
 from pinlab.backends.vm.backend import Vm
-from pinlab.backends.vm.guest import VmGuest
+from pinlab.backends.vm.guest import VmGuest, as_vm
 from pinlab.errors import InputError
 from pinlab.host.progress import Progress
 from pinlab.interactive import snapshots
@@ -41,7 +41,7 @@ class Network:
         self._scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="vm-")))
         self._say = Progress().say
         self.backend = Vm(plan, 1, self._scratch, cleanup, shared, online)
-        self.guests = {name: guest.as_vm("lab vm") for name, guest in self.backend.guests.items()}
+        self.guests = {name: as_vm(guest, "lab vm") for name, guest in self.backend.guests.items()}
 
     def _snapshot(self, node: str) -> Path:
         script = start_script.path(node, self._scratch).read_text().replace(self._scratch.name, "")

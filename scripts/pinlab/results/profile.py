@@ -10,6 +10,7 @@ INTERRUPTS = "[interrupts]"
 """The node of work done in interrupts. Its processes are `hardirq` and `softirq`."""
 KERNEL_THREADS = "[kthreads]"
 """The node of kernel threads and the idle loop."""
+MAX_BYTES = 1 << 30
 UNNAMED = "[unnamed]"
 """Starts the name of a function that no symbol covers."""
 
@@ -51,7 +52,10 @@ class Profile:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        document = json.loads(gzip.decompress(path.read_bytes()))
+        with gzip.open(path) as file:
+            if len(text := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+                raise ValueError(f"a profile may have at most {MAX_BYTES >> 20} MiB unpacked")
+        document = json.loads(text)
         return cls(
             document["seeds"],
             {Site(*row[:-1]): row[-1] for row in document["instructions"]},

@@ -1,5 +1,6 @@
 """Reads and writes a result folder. A folder may come from anyone, so nothing in it can point outside."""
 
+import errno
 import json
 import os
 import zlib
@@ -14,6 +15,7 @@ from pinlab.results.model import FORMAT, Cell, Results
 from pinlab.results.profile import Profile
 
 FILE_NAME = "results.json"
+MAX_BYTES = 1 << 30
 
 
 def load(folder: Path) -> Results:
@@ -53,6 +55,8 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
         partial.replace(path)
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise OSError(error.errno, error.strerror, str(path)) from None
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     finally:
         if os.path.lexists(partial):
@@ -96,6 +100,8 @@ def _named_files(cell: Cell) -> set[str]:
 def _read_json(path: Path) -> object:
     if not path.is_file():
         raise InputError(f"{path.parent} holds no {FILE_NAME}; give a folder that `lab run --out` wrote")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} has more than {MAX_BYTES >> 20} MiB; split the run with --with")
     try:
         return json.loads(path.read_bytes())  # Given bytes, json honours a byte-order mark.
     except OSError as error:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pinlab import paths
+from pinlab.backends import checksums
 from pinlab.driver import cell as cell_files
 from pinlab.errors import InputError
 from pinlab.host.files import short_key
@@ -129,7 +130,10 @@ class ResultFolder:
 
     def copy_in(self, job: Job, output: Path) -> None:
         # Not copytree, which would bring the store's read-only modes along.
+        checksums.verify(output / cell_files.FILE)
         for file in (path for path in output.rglob("*") if path.is_file()):
+            if file == output / f"{cell_files.FILE}{checksums.SUFFIX}":
+                continue
             target = self.place(job) / file.relative_to(output)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pinlab.declarations import user_files
 from pinlab.declarations.catalogue import require
 from pinlab.errors import InputError
 from pinlab.runs import sources
@@ -37,6 +38,7 @@ class OwnCode:
         for subject, value in _pairs("--patch", "FILE", self.patches):
             if not (file := Path(value).expanduser()).is_file():
                 raise InputError(f"--patch: there is no file {value}")
+            user_files.check_patch(file)
             rows.setdefault(subject, {}).setdefault("patches", []).append(str(file.resolve()))
         for subject, value in _pairs("--flags", "FLAGS", self.flags):
             try:

@@ -6,10 +6,12 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
+from pinlab.backends import checksums
 from pinlab.backends.agent import HUB, Agent, Operation
 from pinlab.backends.base import Counts
 from pinlab.backends.console import Console
 from pinlab.backends.errors import Unsupported
+from pinlab.backends.exact import snapshot
 from pinlab.backends.exact.emulator import Emulator, Hardware, image_ranges
 from pinlab.backends.exact.places import KernelPlaces, Place, UserPlaces
 from pinlab.backends.namespaces import NamespaceBackend
@@ -34,6 +36,8 @@ class Exact(NamespaceBackend):
         kernel, *others = set(plan.kernels.values())
         if others:
             raise Unsupported("a kernel per node", self.name)
+        for name in snapshot.FILES:
+            checksums.verify(plan.tools["snapshot"] / name)
         facts = json.loads((plan.tools["snapshot"] / "facts.json").read_bytes())
         hardware = Hardware(plan.tools["runner"], plan.tools["counter"], *kernel, facts["megabytes"])
         images = [layer.image for layer in plan.distinct_layers]

@@ -11,12 +11,14 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from pinlab.backends import checksums
 from pinlab.backends.agent import Agent
 from pinlab.backends.errors import GuestFailure
 from pinlab.backends.exact.btf import Btf
 from pinlab.backends.exact.emulator import Emulator, Hardware
 from pinlab.errors import LabError
 
+FILES = ("state", "symbols", "facts.json")
 _OFFSETS = {
     "task_comm": "task_struct.comm",
     "task_leader": "task_struct.group_leader",
@@ -107,6 +109,8 @@ def _attempt(hardware: Hardware, out: Path, patience: float) -> bool:
         "counter": _counter_settings(symbols, Btf(btf)),
     }
     (out / "facts.json").write_text(json.dumps(facts))
+    for name in FILES:
+        checksums.record(out / name)
     return True
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from pinlab.backends import processes
 from pinlab.backends.agent import MAX_OUTPUT, too_much_output
 from pinlab.backends.base import Guest
-from pinlab.backends.errors import GuestFailure
+from pinlab.backends.errors import GuestFailure, Unsupported
 from pinlab.backends.qmp import Qmp
 
 _GREETING = b"Spawning backdoor root shell...\n"
@@ -41,9 +41,6 @@ class VmGuest(Guest):
         self._panicked_at: float | None = None
         self._unread: dict[socket.socket, bytearray] = {}
         self._lines_due = 0
-
-    def as_vm(self, feature: str) -> "VmGuest":
-        return self
 
     def start(self, allow_reboot: bool = False, options: str = "") -> None:
         if self.booted:
@@ -139,8 +136,9 @@ class VmGuest(Guest):
     def connect(self) -> None:
         if not self.connected:
             self.start()
+            self.awaited = True
             self._read_until(self.shell, _GREETING)
-            self.connected, self._lines_due = True, 0
+            self.connected, self.awaited, self._lines_due = True, False, 0
 
     def _wrap(self, command: str, timeout: float | None) -> str:
         self.connect()
@@ -228,3 +226,10 @@ class VmGuest(Guest):
     def release(self) -> None:
         self._running.close()
         self.booted = self.connected = False
+
+
+def as_vm(guest: Guest, feature: str) -> VmGuest:
+    """For a `feature` that needs a QEMU of the node's own."""
+    if not isinstance(guest, VmGuest):
+        raise Unsupported(feature, guest.backend)
+    return guest
