@@ -49,6 +49,7 @@ class Nix:
         self.environment = installation.environment
         self.store_dir = installation.store_dir
         self.sandboxed = installation.sandboxed
+        self.provenance: dict[str, str | None] = {"name": "nix"}
 
     @staticmethod
     def find() -> "Nix":

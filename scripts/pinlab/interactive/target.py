@@ -119,7 +119,7 @@ def build(workspace: Workspace, cell: Job, accelerator: str) -> Plan:
     [output] = workspace.build([cell.plan()])
     if isinstance(output, BuildFailure):
         raise LabError(str(output))
-    plan = Plan.load(output, workspace.nix.real_path)
+    plan = Plan.load(output, workspace.builder.real_path)
     for node in plan.scenario.nodes.values():
         node.memory += _TOOL_MEGABYTES
     return replace(plan, accelerator=accelerator)

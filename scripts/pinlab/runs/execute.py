@@ -32,6 +32,7 @@ class _Execution:
         self._progress, self._total, self._ended = Progress(), total, 0
 
     def _report(self, job: Job, cell: Cell) -> None:
+        cell.provenance["builder"] = self._workspace.builder.provenance
         self._ended += 1
         self._progress.say(f"[{self._ended}/{self._total}] {cell.status}: {job}")
 
@@ -39,7 +40,7 @@ class _Execution:
         folder = self._folder
         if isinstance(output, Path):
             folder.copy_in(job, output)
-        elif not salvage.restore(self._workspace.nix.log(output.derivation), folder.place(job)):
+        elif not salvage.restore(self._workspace.builder.log(output.derivation), folder.place(job)):
             return self._report(job, folder.fail(job, str(output)))
         return self._report(job, folder.collect(job))
 
@@ -47,7 +48,7 @@ class _Execution:
         jobs = {}
         for job, file in planned.items():
             plan = replace(
-                Plan.load(file, self._workspace.nix.real_path),
+                Plan.load(file, self._workspace.builder.real_path),
                 accelerator=self._manner.accelerator,
                 debug=self._manner.debug,
             )

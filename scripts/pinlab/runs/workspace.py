@@ -52,6 +52,10 @@ class Workspace:
     def nix(self) -> Nix:
         return Nix.find()
 
+    @property
+    def builder(self) -> Nix:
+        return self.nix
+
     def _arguments(self) -> dict[str, Any]:
         named = ("variants", "changes", "scenarios", "sets", "pins")
         return {"roots": [str(root) for root in self.catalogue.roots[1:]]} | {
