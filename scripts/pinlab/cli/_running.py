@@ -11,7 +11,9 @@ from pinlab.cli import _completion
 from pinlab.declarations.catalogue import require
 from pinlab.declarations.scenarios import BACKENDS
 from pinlab.errors import InputError
-from pinlab.runs import execute
+from pinlab.reproduction import recording
+from pinlab.results import shards
+from pinlab.runs import execute, sharding
 from pinlab.runs.folder import ResultFolder
 from pinlab.runs.jobs import Job, Manner
 from pinlab.runs.workspace import Workspace
@@ -146,14 +148,28 @@ def tracers(text: str | None) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def run_and_report(workspace: Workspace, jobs: list[Job], manner: Manner, out: Path | None) -> None:
+def run_and_report(
+    workspace: Workspace,
+    jobs: list[Job],
+    manner: Manner,
+    out: Path | None,
+    share: sharding.Share | None = None,
+) -> None:
     from pinlab.report import html, terminal
 
     if manner.accelerator == "kvm" and not any(job.backend == "vm" for job in jobs):
         raise InputError("--accel kvm is for --backend vm; the exact back end must emulate in order to count")
     execute.check_host(manner)
-    folder = ResultFolder(out, jobs, sys.argv[1:])
-    execute.execute(workspace, jobs, manner, folder)
+    own = sharding.select(jobs, share, manner.accelerator) if share else jobs
+    folder = ResultFolder(out, own, sys.argv[1:])
+    # A shard records the whole matrix, so that its record also serves the merged result.
+    made = recording.keep(workspace, jobs, manner, folder.path)
+    if share:
+        cells = list(dict.fromkeys(job.cell for job in jobs))
+        shard = shards.Shard(parts=[*share.parts], of=share.of, matrix=made.key, cells=cells)
+        shards.mark(folder.results, shard)
+        folder.save()
+    execute.execute(workspace, own, manner, folder)
     terminal.print_table(folder.results)
     terminal.print_growth(folder.path)
     report = html.write_report([folder.path], folder.path / "report.html")

@@ -12,6 +12,7 @@ from pinlab.analysis.compare import compare
 from pinlab.cli import _running
 from pinlab.errors import InputError, LabError
 from pinlab.report import comparison, table
+from pinlab.reproduction import recording
 from pinlab.results import store
 from pinlab.runs import bisection, execute, folder, own_code, selection, sources
 from pinlab.runs import command as measured
@@ -146,6 +147,7 @@ def command(
         workspace = Workspace()
         jobs = plan(workspace, own_code.OwnCode([f"{subject}={checkout}@{commit}"], (), flags).rows())
         result = folder.ResultFolder(parent / commit[:12], jobs, sys.argv[1:])
+        recording.keep(workspace, jobs, manner, result.path)
         execute.execute(workspace, jobs, manner, result)
         return result.path
 

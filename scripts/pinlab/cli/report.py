@@ -27,7 +27,15 @@ from pinlab.results import selection, store
     help="Where to write. By default DIR/report.html, or ./report.html for merged or narrowed runs.",
 )
 @click.option("--baseline", metavar="AXIS=VALUE", help="What the page holds the other cells against.")
-def command(folders: tuple[str, ...], kind: str, out: Path | None, baseline: str | None) -> None:
+@click.option(
+    "--merge",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Also make one result folder of the shards of a run. Exit with 1 if one is missing.",
+)
+def command(
+    folders: tuple[str, ...], kind: str, out: Path | None, baseline: str | None, merge: Path | None
+) -> None:
     """Make the report again from stored results, merge several runs, or export them.
 
     Each DIR is a result folder, or some cells of one: DIR:AXIS=VALUE[,AXIS=VALUE].
@@ -38,6 +46,7 @@ def command(folders: tuple[str, ...], kind: str, out: Path | None, baseline: str
       lab report out --baseline tls=openssl
       lab report before after --out change.html
       lab report out --format junit --out junit.xml
+      lab report part-* --merge whole
     """
     if baseline and kind != "html":
         raise InputError("--baseline applies only to --format html; `lab compare` writes Markdown and JSON")
@@ -45,7 +54,21 @@ def command(folders: tuple[str, ...], kind: str, out: Path | None, baseline: str
         raise InputError(f"--out {out} could overwrite results; choose another name")
     if out and out.exists() and not (out.is_file() or (out.is_dir() and kind == "html")):
         raise InputError(f"--out {out} is no regular file; name one, or leave --out away")
-    runs = Runs([selection.parse(text) for text in folders])
+    selections = [selection.parse(text) for text in folders]
+    if merge:
+        from pinlab.reproduction import merging  # Slow to import.
+
+        merging.merge(selections, merge)
+        selections = [selection.select(merge)]
+    runs = Runs(selections)
+    for gap in runs.gaps:
+        click.echo(f"lab: {gap}", err=True)
+    _write(runs, kind, out, baseline)
+    if merge and runs.gaps:
+        raise SystemExit(1)
+
+
+def _write(runs: Runs, kind: str, out: Path | None, baseline: str | None) -> None:
     if kind == "html":
         whole = len(runs.selections) == 1 and not runs.selections[0].choices
         out = out or (runs.selections[0].folder if whole else Path())

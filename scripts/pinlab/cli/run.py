@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from pinlab.cli import _completion, _running
-from pinlab.runs import folder, own_code, selection
+from pinlab.runs import folder, own_code, selection, sharding
 from pinlab.runs.jobs import Manner
 from pinlab.runs.workspace import Workspace
 
@@ -19,6 +19,7 @@ MAIN_JOB = "tls-throughput"
     "--set", "set_", multiple=True, metavar="NAME=VALUE", help="Replace one of a scenario's settings."
 )
 @click.option("--debug", is_flag=True, help="At a failure, open a Python prompt with the guests alive.")
+@click.option("--shard", metavar="I/N", help="Run one of N parts of the matrix; `lab report` merges them.")
 @_running.cell_options
 @_running.own_code_options
 @_running.run_options
@@ -27,6 +28,7 @@ def command(
     size: str,
     set_: tuple[str, ...],
     debug: bool,
+    shard: str | None,
     with_: tuple[str, ...],
     backend: str | None,
     seed: int,
@@ -49,7 +51,9 @@ def command(
       lab run tls-throughput --with tls=openssl,gnutls --with record=256,16384
       lab run tls-throughput --backend native
       lab run tls-throughput --with tls=wolfssl-intelasm --patch wolfssl=my.patch --out patched
+      lab run tls-records --size full --shard 2/4 --out part-2
     """
+    share = None if shard is None else sharding.parse(shard)
     if out:
         folder.check_usable(out)
     if trace is None and not names and backend != "native":
@@ -69,4 +73,4 @@ def command(
     )
     rows = own_code.OwnCode(sources, patches, flags).rows()
     own_code.apply(workspace, rows, selection.variants_used(workspace.catalogue, jobs))
-    _running.run_and_report(workspace, jobs, Manner(fresh, accel, budget, debug), out)
+    _running.run_and_report(workspace, jobs, Manner(fresh, accel, budget, debug), out, share)

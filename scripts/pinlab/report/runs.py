@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pinlab.analysis.functions import Totals
 from pinlab.errors import InputError
-from pinlab.results import store
+from pinlab.results import shards, store
 from pinlab.results.model import Cell
 from pinlab.results.profile import Profile
 from pinlab.results.selection import Selection, coordinates
@@ -31,6 +31,13 @@ class Runs:
                     cell = cell.model_copy(update={"axes": {RUN_AXIS: label, **cell.axes}})
                 self.cells.append(cell)
                 self._folders[id(cell)] = selection.folder
+
+        self.gaps = shards.gaps([selection.results for selection in selections])
+        for gap in self.gaps:
+            self.complain(gap)
+        # The order decides the baseline, and must not depend on how the matrix was split.
+        if selections and not repeated and (shard := shards.of(selections[0].results)):
+            self.cells.sort(key=shard.position)
 
     def folder(self, cell: Cell) -> Path:
         return self._folders[id(cell)]

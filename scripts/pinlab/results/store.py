@@ -33,7 +33,7 @@ def load(folder: Path) -> Results:
         place = ".".join(str(part) for part in first["loc"])
         raise InputError(f"{path} is not valid format {FORMAT}: {place}: {first['msg']}") from None
     for index, cell in enumerate(results.cells):
-        for name in _named_files(cell):
+        for name in named_files(cell):
             artifact_path(folder, name)
         for name, metric in cell.metrics.items():
             if not metric.samples and cell.status == "ok":
@@ -93,7 +93,7 @@ def load_profile(folder: Path, name: str) -> Profile:
         return profile
 
 
-def _named_files(cell: Cell) -> set[str]:
+def named_files(cell: Cell) -> set[str]:
     return {*cell.artifacts, *(trace.path for trace in cell.traces), *filter(None, [cell.profile])}
 
 

@@ -23,7 +23,7 @@ from pinlab.runs.jobs import Job
 
 DEFAULT_PARENT = Path("lab-results")
 _EARLIER = "earlier"
-_OURS = (store.FILE_NAME, "report.html", "cells", "pins")
+_OURS = (store.FILE_NAME, "report.html", "cells", "pins", "record")
 
 
 def check_usable(out: Path) -> None:

@@ -1,10 +1,13 @@
 """Takes a copy of the user's source, so that a build sees one state of it and leaves no trace in it."""
 
+import functools
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,23 +38,48 @@ def _in_git(folder: Path) -> bool:
     )
 
 
+def is_result(path: str) -> bool:
+    """A result holds its source. Were it taken for a part of that source, each run would double the next."""
+    if os.path.basename(path) == "lab-results":
+        return True
+    try:
+        if not os.path.isfile(file := f"{path}/results.json"):
+            return False
+        with open(file, "rb") as results:
+            return bool(re.match(rb'{\s*"format": \d+,\s*"cells"', results.read(64)))
+    except OSError:
+        return False
+
+
+def unignored(folder: Path, parts: Iterable[str] = ()) -> list[str]:
+    """What git tracks or would add. Empty outside git, and in a folder that git ignores as a whole."""
+    if not _in_git(folder):
+        return []
+    listed = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *parts)
+    files = []
+    for name in sorted({name.rstrip("/") for name in listed.split("\0")} - {""}):
+        path = f"{folder}/{name}"
+        if os.path.isdir(path) and not os.path.islink(path):  # A submodule.
+            if os.path.exists(f"{path}/.git"):
+                files += [f"{name}/{inner}" for inner in unignored(Path(path))]
+        elif os.path.lexists(path):
+            files.append(name)
+    return files
+
+
 def _working_files(folder: Path) -> list[str]:
-    """What git tracks or would add, so that the user's own build products stay out."""
-    if _in_git(folder) and (
-        listed := git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    ):
-        files = []
-        for name in sorted(set(listed.split("\0")) - {""}):
-            path = folder / name
-            if path.is_dir() and not path.is_symlink():  # A submodule.
-                files += (
-                    [f"{name}/{inner}" for inner in _working_files(path)] if (path / ".git").exists() else []
-                )
-            elif os.path.lexists(path):
-                files.append(name)
-        return files
-    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_symlink() or path.is_file())
-    return sorted(str(path) for path in found if ".git" not in path.parts)
+    """Without the user's own build products, where git knows them, and without results."""
+    if not (files := unignored(folder)):
+        found = (
+            path.relative_to(folder) for path in folder.rglob("*") if path.is_symlink() or path.is_file()
+        )
+        files = sorted(str(path) for path in found if ".git" not in path.parts)
+
+    @functools.cache
+    def in_result(name: str) -> bool:
+        return bool(name) and (in_result(os.path.dirname(name)) or is_result(f"{folder}/{name}"))
+
+    return [name for name in files if not in_result(os.path.dirname(name))]
 
 
 def _staged(key: str) -> tuple[Path, Path | None]:

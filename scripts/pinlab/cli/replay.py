@@ -1,0 +1,40 @@
+"""`lab replay`, which is not for people. Later releases call it on this one's records, so it never changes."""
+
+from pathlib import Path
+
+import click
+
+from pinlab import paths
+from pinlab.host.fetch import fetch
+from pinlab.report import html
+from pinlab.reproduction import needs, record, recording, replaying
+from pinlab.results import shards, store
+from pinlab.runs import execute, sharding
+from pinlab.runs.folder import ResultFolder
+from pinlab.runs.jobs import Manner
+
+
+@click.command(hidden=True)
+@click.argument("result", type=click.Path(path_type=Path))
+@click.option("--out", type=click.Path(path_type=Path), help="Run every cell again, into this folder.")
+@click.option("--accel", default="tcg", help="For the vm back end.")
+@click.option("--fetch", "list_files", is_flag=True, help="Only fetch the pinned files, and name each.")
+def command(result: Path, out: Path | None, accel: str, list_files: bool) -> None:
+    """Work on RESULT's record, for `lab reproduce` and `lab export`. A failed cell is no error here."""
+    workspace, jobs = replaying.revive(result)
+    made, original = record.load(result), store.load(result)
+    if shard := shards.of(original):
+        jobs = sharding.select(jobs, sharding.Share(shard.parts, shard.of), made.accelerator)
+    if list_files:
+        for file in fetch(needs.pinned_files(workspace, jobs)):
+            click.echo(file.relative_to(paths.cache() / "downloads"))
+        return
+    manner = Manner(fresh=True, accelerator=accel, budget=made.request["budget"])
+    execute.check_host(manner)
+    folder = ResultFolder(out, jobs, original.command)
+    folder.results.revision = original.revision
+    if shard:
+        shards.mark(folder.results, shard)
+    recording.copy(result, folder.path)
+    execute.execute(workspace, jobs, manner, folder)
+    html.write_report([folder.path], folder.path / "report.html")

@@ -1,0 +1,74 @@
+"""`lab reproduce`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from pinlab.errors import InputError
+from pinlab.reproduction import differences, export, record, recording, replaying, summary
+from pinlab.results import store
+from pinlab.runs import folder
+
+THROUGH_GUIX = {"PINLAB_BUILDER": "guix", "PINLAB_GUIX": "time-machine"}
+
+
+def _reproduce(result: Path, out: Path | None, accel: str | None, settings: dict[str, str]) -> int:
+    store.load(result)
+    made = record.load(result)
+    # KVM hangs on some hosts that offer it, so a record cannot ask for it by itself.
+    if made.accelerator == "kvm" and not accel:
+        raise InputError(
+            "this result was made with KVM; give --accel kvm, or --accel tcg to leave its times aside"
+        )
+    if out and out.resolve() == result.resolve():
+        raise InputError(f"--out {out} is the result itself; name another folder")
+    replaying.own_pinlab(result)
+    # `lab-results/latest` is about to move.
+    result = result.resolve()
+    try:
+        out = folder.open_folder(out)
+    except OSError as error:
+        raise InputError(
+            f"cannot write to {error.filename}: {error.strerror}; choose a folder with --out"
+        ) from None
+    status, _ = replaying.call(result, "--out", out.absolute(), "--accel", accel or "tcg", settings=settings)
+    if status:
+        return status if status > 0 else 1
+    outcome = differences.find(result, out)
+    if outcome.differences and made.left_out:
+        outcome.notes[recording.omissions(made)] = None
+    print(*summary.lines(outcome), f"The new run: {out}", sep="\n")
+    return 1 if outcome.differences else 0
+
+
+@click.command()
+@click.argument("result", required=False, type=click.Path(path_type=Path), metavar="DIR|ARCHIVE")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The new run's folder.  [default: lab-results/TIME]",
+)
+@click.option("--guix", is_flag=True, help="Build with Guix, through its time machine.")
+@click.option("--accel", type=click.Choice(["tcg", "kvm"]), help="For a result that was made with KVM.")
+def command(result: Path | None, out: Path | None, guix: bool, accel: str | None) -> None:
+    """Run a result again from its record, and say `identical` or what differs.
+
+    Counts must be equal, and timings agree within their noise; otherwise the exit status is 1.
+
+    A record holds the pinlab and the scripts that made it, and they run with your rights. So reproduce only
+    results that you trust.
+
+    \b
+    Examples:
+      lab reproduce lab-results/latest
+      lab reproduce before.tar --out again
+    """
+    if result is None:
+        raise InputError("name a result folder, or an archive of `lab export`")
+    if out:
+        folder.check_usable(out)
+    with export.opened(result) as opened:
+        status = _reproduce(opened, out, accel, THROUGH_GUIX if guix else {})
+    sys.exit(status)

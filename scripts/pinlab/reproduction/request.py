@@ -1,0 +1,79 @@
+"""A run's workspace and jobs as JSON that names no path of the machine, and back."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pinlab import paths
+from pinlab.declarations.catalogue import Catalogue
+from pinlab.declarations.checking import check
+from pinlab.declarations.scenarios import Scenario
+from pinlab.runs.jobs import Job, Manner
+from pinlab.runs.workspace import Workspace
+
+type Request = dict[str, Any]
+type Kind = Literal["source", "patch", "copy", "scenario"]
+
+_ADDITIONS = ("variants", "changes", "scenarios", "sets", "pins")
+
+
+def lab_arguments(workspace: Workspace) -> dict[str, Any]:
+    """As modules/nix/request.nix takes them."""
+    roots = [str(root) for root in workspace.catalogue.roots[1:]]
+    return {"roots": roots} | {name: getattr(workspace, name) for name in _ADDITIONS}
+
+
+def _moved(request: Request, move: Callable[[Kind, Any], Any]) -> Request:
+    """The same request, with every path replaced."""
+
+    def variant(row: dict[str, Any]) -> dict[str, Any]:
+        tree = {"tree": move("source", row["tree"])} if "tree" in row else {}
+        patches = {"patches": [move("patch", file) for file in row["patches"]]} if "patches" in row else {}
+        return row | tree | patches
+
+    return request | {
+        "variants": {name: variant(row) for name, row in request["variants"].items()},
+        "changes": {name: variant(row) for name, row in request["changes"].items()},
+        "scenarios": {
+            name: row | {"directory": move("scenario", row["directory"])}
+            for name, row in request["scenarios"].items()
+        },
+        "jobs": [
+            job | {"copies": {target: move("copy", path) for target, path in job["copies"].items()}}
+            for job in request["jobs"]
+        ],
+    }
+
+
+def describe(
+    workspace: Workspace, jobs: Sequence[Job], manner: Manner
+) -> tuple[Request, list[tuple[Kind, Path]]]:
+    """The request, and the user's paths in the order in which it numbers them."""
+    inputs: dict[tuple[Kind, Path], int] = {}
+
+    def number(kind: Kind, path: str) -> int | str:
+        if kind == "scenario":
+            return str(Path(path).relative_to(paths.ROOT))
+        return inputs.setdefault((kind, Path(path)), len(inputs))
+
+    request = {name: getattr(workspace, name) for name in _ADDITIONS} | {
+        "jobs": [{key: value for key, value in vars(job).items() if key != "scenario"} for job in jobs],
+        "budget": manner.budget,
+    }
+    return _moved(request, number), list(inputs)
+
+
+def revive(request: Request, labs: Sequence[Path], inputs: Sequence[Path]) -> tuple[Workspace, list[Job]]:
+    """No pin is resolved, and no matrix worked out, a second time."""
+    request = _moved(
+        request, lambda kind, name: str(paths.ROOT / name if kind == "scenario" else inputs[name])
+    )
+    workspace = Workspace(Catalogue(tuple(labs)), files=list(inputs), **{n: request[n] for n in _ADDITIONS})
+
+    def scenario(name: str) -> Scenario:
+        if made_up := workspace.scenarios.get(name):
+            return check(Scenario, {k: v for k, v in made_up.items() if k != "directory"}, "the record")
+        return workspace.catalogue.scenario(name)
+
+    scenarios = {name: scenario(name) for name in {job["name"] for job in request["jobs"]}}
+    return workspace, [Job(scenario=scenarios[job["name"]], **job) for job in request["jobs"]]
