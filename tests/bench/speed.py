@@ -1,6 +1,6 @@
 """Prints the speed figures that the manual states, each beside its baseline. Use an idle machine.
 
-scripts/dev python3 tests/bench/speed.py [first-run] [warm] [callgrind] [native] [native-alarms]
+scripts/dev python3 tests/bench/speed.py [BENCHMARK]...
 """
 
 import json
@@ -10,10 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import report_speed
+import scale
 
 from lab_cli import lab, run_cells, samples
 from pinlab.backends import native as native_backend
@@ -50,7 +54,7 @@ def first_run(folder):
 
 
 def warm(folder):
-    for arguments in (["run"], ["measure", "--fresh", "--", "true"]):
+    for arguments in (["run"], ["measure", "--fresh", "--", "true"], ["vm", "--", "true"]):
         lab(*arguments, cwd=folder)
         times = [seconds(lambda arguments=arguments: lab(*arguments, cwd=folder)) for _ in range(5)]
         print(f"lab {' '.join(arguments)}, warm: {median(times):.2f} s")
@@ -59,20 +63,34 @@ def warm(folder):
 def callgrind(folder):
     data = numbers(folder, 1_500_000)
     ours = ["--fresh", "--copy", data, "--", "gzip", "-k", "numbers"]
-    theirs = ["valgrind", "-q", "--tool=callgrind", *pinned_gzip(), "-kf", "numbers"]
+    gzip = [*pinned_gzip(), "-kf", "numbers"]
+    tools = {"callgrind": [], "cachegrind": ["--cache-sim=no"]}
     [cell] = run_cells(folder / "out", *ours, command="measure")
-    pairs = [
-        (
-            seconds(lambda: lab("measure", *ours, cwd=folder)),
-            seconds(lambda: subprocess.run(theirs, cwd=folder, check=True)),
-        )
-        for _ in range(3)
-    ]
+
+    def under(tool):
+        subprocess.run(["valgrind", "-q", f"--tool={tool}", *tools[tool], *gzip], cwd=folder, check=True)
+
+    actions = {"lab": partial(lab, "measure", *ours, cwd=folder)} | {
+        tool: partial(under, tool) for tool in tools
+    }
+    rounds = [{name: seconds(action) for name, action in actions.items()} for _ in range(3)]
+    billions = samples(cell, "instructions.user")[0] / 1e9
     print(
-        f"gzip, {samples(cell, 'instructions.user')[0] / 1e9:.1f} billion instructions: lab measure "
-        f"{median(a for a, _ in pairs):.1f} s, callgrind {median(b for _, b in pairs):.1f} s, "
-        f"ratio {median(a / b for a, b in pairs):.2f}"
+        f"gzip, {billions:.1f} billion instructions: lab measure {median(one['lab'] for one in rounds):.1f} s"
     )
+    for tool in tools:
+        ratio = median(one["lab"] / one[tool] for one in rounds)
+        print(f"  {tool} {median(one[tool] for one in rounds):.1f} s, ratio {ratio:.2f}")
+
+
+def shaping(folder):
+    arguments = ("run", "shaping", "--with", "shaper=adaptive", "--set", "seconds=120")
+    lab(*arguments, cwd=folder)
+    print(f"120 virtual seconds of shaping: {seconds(lambda: lab(*arguments, '--fresh', cwd=folder)):.1f} s")
+
+
+def report(_):
+    report_speed.main()
 
 
 def native(folder):
@@ -104,8 +122,9 @@ def native_alarms(folder):
     print(f"false alarms in 20 comparisons of gzip with itself on native: {alarms}")
 
 
+EVERYDAY = (first_run, warm, callgrind, shaping, report, native, native_alarms)
 BENCHMARKS = {
-    one.__name__.replace("_", "-"): one for one in (first_run, warm, callgrind, native, native_alarms)
+    one.__name__.replace("_", "-"): one for one in (*EVERYDAY, scale.nodes, scale.cells, scale.soak)
 }
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def test_the_outsider_sees_the_group_when_the_bridge_does_not_snoop(tmp_path):
 def test_checkpatch_has_no_complaint():
     if subprocess.run("perl -MEncode -MTerm::ANSIColor -e 1", shell=True).returncode:
         pytest.skip("checkpatch needs a complete Perl")
-    [kernel] = Workspace().build([{"kind": "package", "of": {"name": "linux-debug"}}])
+    [kernel] = Workspace().build([{"kind": "output", "of": {"path": ["packages", "linux-debug"]}}])
     [checkpatch] = kernel.glob("usr/src/*/scripts/checkpatch.pl")
     files = sorted(ROOT.glob("modules/programs/mcast*/*.[ch]"))
     done = subprocess.run(

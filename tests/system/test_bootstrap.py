@@ -3,7 +3,10 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -110,6 +113,29 @@ def test_a_bad_mirror_is_named_and_leaves_nothing(mirror: Mirror, scratch: Path,
         rf"(?s)cannot fetch python3.*{mirror.url}/debian: .*/snapshot/.*PINLAB_MIRROR", done.stderr
     )
     assert [path.suffix for path in scratch.glob("*/*")] == [".lock"]
+
+
+@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_fetch_goes_on_from_where_it_was(mirror: Mirror, scratch: Path, blow: int) -> None:
+    files = tools.files_of("nix")
+    mirror.faults[min(files, key=lambda file: file.size).path] = ["trickle"]
+    # This Python is `lab` without its bootstrap, so only Nix is fetched.
+    command = [sys.executable, "-m", "pinlab", "nix", "--version"]
+    environment = os.environ | mirror.settings() | {"PINLAB_CACHE": str(scratch), "PINLAB_NIX": "pinned"}
+    default = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, env=environment, **default) as process:
+        while len(list(scratch.glob("downloads/*/*.deb"))) < len(files) - 1 or any(mirror.faults.values()):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.send_signal(blow)
+        assert process.wait(30) == (-blow if blow == signal.SIGKILL else 128 + blow)
+    whole = {path.name for path in scratch.glob("downloads/*/*.deb")}
+    assert len(whole) == len(files) - 1
+
+    mirror.requests.clear()
+    assert subprocess.check_output(command, env=environment, text=True).startswith("nix (Nix)")
+    assert not {f"/debian/{file.path}" for file in files if file.store_name in whole} & set(mirror.requests)
+    assert not list(scratch.glob("downloads/*/.partial"))
 
 
 @pytest.mark.skipif(not namespaces.usable(), reason="needs user namespaces")

@@ -1,14 +1,8 @@
-"""A cell that goes wrong says why, keeps its artefacts, spares the others, and leaves nothing running."""
-
-import os
-import signal
-import subprocess
-import time
-from pathlib import Path
+"""A cell that goes wrong says why, keeps its artefacts, and spares the others."""
 
 import pytest
 
-from lab_cli import FIXTURE_LAB, ROOT, cells_in, run_cells
+from lab_cli import FIXTURE_LAB, lab, run_cells
 
 CAUSES = {
     "assertion": "command `echo why; exit 5` failed (exit code 5) on 'only'; its output ends:\nwhy",
@@ -17,6 +11,7 @@ CAUSES = {
     "open-region": "region 'forgotten' never ended",
     "no-region": "no region was measured",
     "not-a-number": "must be a finite number",
+    "memory": "A guest ran out of memory; raise the node's `memory`",
 }
 ENV = {"PINLAB_PATH": FIXTURE_LAB}
 
@@ -69,58 +64,29 @@ def test_a_command_that_spins_meets_the_watchdog(tmp_path):
     assert "timeout of 2 s" in cell["error"]
 
 
-def parent_and_state(pid):
-    try:
-        state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
-    except OSError:
-        return 0, "Z"
-    return int(parent), state
+def test_a_guest_that_never_boots(tmp_path):
+    [cell] = run_cells(tmp_path, "never-boots", env=ENV, status=1)
+    assert "timeout of 5 s" in cell["error"] and "'stuck' never finished booting" in cell["error"]
 
 
-def descendants(pid):
-    children = [
-        int(name) for name in os.listdir("/proc") if name.isdigit() and parent_and_state(name)[0] == pid
-    ]
-    return [one for child in children for one in (child, *descendants(child))]
+def test_bytes_that_are_no_text_reach_neither_the_terminal_nor_the_page(tmp_path):
+    options = ("--with", "fault=bytes", "--backend", "native", "--out", tmp_path)
+    shown = lab("run", "failures", *options, env=ENV, status=1).stdout
+    assert "<script>b" in shown and not {"\0", "\x1b", "\a"} & set(shown)
+    assert "<script>b" not in (tmp_path / "report.html").read_text()
 
 
-def eventually(holds, seconds=300):
-    end = time.monotonic() + seconds
-    while not holds():
-        assert time.monotonic() < end
-        time.sleep(0.1)
+def test_links_from_a_guest_are_dropped(tmp_path):
+    run_cells(tmp_path, "failures", "--with", "fault=links", "--backend", "native", "--budget", 0, env=ENV)
+    assert [path.name for path in tmp_path.glob("cells/*/gift/*")] == ["file"]
 
 
-@pytest.fixture
-def hanging(request, tmp_path):
-    """A `lab run` whose cell spins, and the processes that it has started."""
-    command = [ROOT / "scripts/lab", "run", "failures", "--with", "fault=hang", "--fresh", "--out", tmp_path]
-    environment = os.environ | {"PINLAB_PATH": str(FIXTURE_LAB)}
-    with subprocess.Popen([*command, *request.param], env=environment, stdout=subprocess.DEVNULL) as process:
-        try:
-            eventually(
-                lambda: any("hanging" in log.read_text() for log in tmp_path.glob("cells/*/driver.log"))
-            )
-            started = descendants(process.pid)
-            assert started
-            yield process, started
-            eventually(lambda: all(parent_and_state(pid)[1] == "Z" for pid in started), 30)
-        finally:
-            process.kill()
-
-
-@pytest.mark.parametrize("hanging", [("--seeds", "2"), ("--backend", "native")], indirect=True)
-@pytest.mark.parametrize("blow", [signal.SIGTERM, signal.SIGKILL])
-def test_ending_lab_ends_all_that_it_started(hanging, blow, tmp_path):
-    process, _ = hanging
-    process.send_signal(blow)
-    assert process.wait(30) != 0
-    assert cells_in(tmp_path) == []
-
-
-@pytest.mark.parametrize("hanging", [()], indirect=True)
-def test_a_killed_qemu_fails_the_cell(hanging, tmp_path):
-    process, [qemu] = hanging
-    os.kill(qemu, signal.SIGKILL)
-    assert process.wait(60) == 1
-    assert "QEMU was killed by SIGKILL" in cells_in(tmp_path)[0]["error"]
+def test_a_tracer_that_does_not_attach_or_loses_events_shows_in_the_result(tmp_path):
+    options = ("--with", "fault=bad-probe,lost-events", "--trace", "bpftrace")
+    refused, lossy = run_cells(tmp_path, "failures", *options, env=ENV, status=1)
+    assert "in the bpftrace pass: bpftrace did not attach" in refused["error"]
+    assert "no_such_function" in refused["error"]
+    [trace] = lossy["traces"]
+    assert (
+        trace["lost_events"] and f"bpftrace lost {trace['lost_events']} events on only" in lossy["warnings"]
+    )

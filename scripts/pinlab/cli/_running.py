@@ -9,7 +9,7 @@ import click
 
 from pinlab.cli import _completion
 from pinlab.declarations.catalogue import require
-from pinlab.declarations.scenarios import BACKENDS
+from pinlab.declarations.scenarios import BACKENDS, MAX_SEEDS, MAX_TIMEOUT
 from pinlab.errors import InputError
 from pinlab.reproduction import recording
 from pinlab.results import shards
@@ -19,7 +19,6 @@ from pinlab.runs.jobs import Job, Manner
 from pinlab.runs.workspace import Workspace
 
 TRACERS = ("perf", "bpftrace")
-MAX_SEEDS = 1000
 
 type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -134,7 +133,7 @@ command_options = options(
     ),
     click.option(
         "--timeout",
-        type=click.IntRange(1),
+        type=click.IntRange(1, MAX_TIMEOUT),
         metavar="SECONDS",
         help="For one run of the command.  [default: 3600]",
     ),

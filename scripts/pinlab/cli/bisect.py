@@ -14,7 +14,7 @@ from pinlab.errors import InputError, LabError
 from pinlab.report import comparison, table
 from pinlab.reproduction import recording
 from pinlab.results import store
-from pinlab.runs import bisection, execute, folder, own_code, selection, sources
+from pinlab.runs import bisection, execute, folder, out_folder, own_code, selection, sources
 from pinlab.runs import command as measured
 from pinlab.runs.jobs import Job, Manner
 from pinlab.runs.scratch import scratch_in_cache
@@ -128,7 +128,7 @@ def command(
     bisection.check_range(checkout, good, bad)
     manner, chosen = Manner(budget=budget), selection.choices(with_)
     execute.check_host(manner)
-    parent = out or folder.open_folder(None)
+    parent = out or out_folder.open_folder(None)
 
     def plan(workspace: Workspace, rows: dict[str, dict[str, Any]]) -> list[Job]:
         if not scenario:

@@ -1,18 +1,56 @@
 """Finds the commands, and turns errors and signals into exit statuses."""
 
+import errno
 import importlib
+import os
 import pkgutil
 import signal
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
 from pinlab.errors import InputError, LabError, unknown
 
 
+class _Stopped(LabError):
+    """Its exit status is the one that a shell gives to a command which a signal has ended."""
+
+    by: signal.Signals = signal.SIGINT
+
+    def __init__(self, notes: list[str]) -> None:
+        super().__init__(". ".join([f"stopped by {self.by.name}", *notes]))
+        self.exit_status = 128 + self.by
+
+
+def _unwind(number: int, _: object) -> NoReturn:
+    """Like Ctrl-C, so that every context manager cleans up."""
+    _Stopped.by = signal.Signals(number)
+    raise KeyboardInterrupt
+
+
+def _describe(error: OSError) -> str:
+    cause = ": ".join(
+        filter(None, [error.filename and os.fsdecode(error.filename), error.strerror or str(error)])
+    )
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"{cause}. Make room, or move the results with --out or the cache with PINLAB_CACHE."
+    return cause
+
+
 class Commands(click.Group):
     """Imports a command only when it is called, which keeps start-up short."""
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt as interrupt:
+            raise _Stopped(getattr(interrupt, "__notes__", [])) from None
+        except BrokenPipeError:
+            raise  # click ends quietly, as `lab list | head` should.
+        except OSError as error:
+            raise LabError(_describe(error)) from None
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         modules = pkgutil.iter_modules([str(Path(__file__).parent)])
@@ -39,8 +77,9 @@ def lab() -> None:
 
 
 def main() -> None:
-    # SIGTERM unwinds like Ctrl-C, so that every context manager cleans up.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _unwind)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
+        signal.signal(signal.SIGHUP, _unwind)
     try:
         for argument in sys.argv[1:]:
             # Arguments go into JSON, for Nix and for the result, which holds text only.

@@ -7,7 +7,7 @@ import click
 
 from pinlab.cli import _running
 from pinlab.runs import command as measured
-from pinlab.runs import folder, own_code, selection
+from pinlab.runs import out_folder, own_code, selection
 from pinlab.runs.jobs import Manner
 from pinlab.runs.workspace import Workspace
 
@@ -44,7 +44,7 @@ def command(
       lab measure --source mylib=. --backend native -- mylib-bench
     """
     if out:
-        folder.check_usable(out)
+        out_folder.check_usable(out)
     workspace = Workspace()
     jobs = measured.jobs(
         workspace,

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from pinlab.cli import _completion, _running
-from pinlab.runs import folder, own_code, selection, sharding
+from pinlab.runs import out_folder, own_code, selection, sharding
 from pinlab.runs.jobs import Manner
 from pinlab.runs.workspace import Workspace
 
@@ -55,7 +55,7 @@ def command(
     """
     share = None if shard is None else sharding.parse(shard)
     if out:
-        folder.check_usable(out)
+        out_folder.check_usable(out)
     if trace is None and not names and backend != "native":
         trace = ",".join(_running.TRACERS)
     workspace = Workspace()

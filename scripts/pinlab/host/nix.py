@@ -43,6 +43,13 @@ class BuildFailure:
         return "\n".join(lines + ([f"The whole log: {self.log}"] if self.log else []))
 
 
+class BuildInterrupt(KeyboardInterrupt):
+    """`built` has the outputs, by derivation, that were finished by then."""
+
+    def __init__(self, built: dict[str, str]) -> None:
+        self.built = built
+
+
 class Nix:
     def __init__(self, installation: nix_setup.Installation) -> None:
         self.installation = installation
@@ -93,7 +100,13 @@ class Nix:
             self._add({path: seeds[path] for path in map(self._output_of, missing) if path in seeds})
             # Seeds make some builds needless.
             if missing := self._to_build(outputs):
-                failures = self._build(list(outputs), missing, keep_going)
+                try:
+                    failures = self._build(list(outputs), missing, keep_going)
+                except KeyboardInterrupt:
+                    unbuilt = set(self._invalid(outputs.values()))
+                    raise BuildInterrupt(
+                        {d: path for d, path in outputs.items() if path not in unbuilt}
+                    ) from None
         self._keep(path for drv, path in outputs.items() if drv not in failures)
         return {drv: failures.get(drv, path) for drv, path in outputs.items()}
 

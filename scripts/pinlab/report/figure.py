@@ -1,7 +1,7 @@
 """A picture as plotly.js takes it. The page adds the colours of its theme."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import batched
 from typing import Any
@@ -35,6 +35,13 @@ def label(text: str) -> str:
 def axis(title: str, *, log: bool = False, **more: object) -> Json:
     scale = {"type": "log", "tickformat": "~s"} if log else {"type": "linear"}
     return {"title": {"text": label(title)}, **scale, **more}
+
+
+def log_axis(title: str, values: Iterable[float]) -> Json:
+    """Left to itself, plotly labels every digit of a decade, and 90 runs into 100."""
+    shown = [value for value in values if value > 0] or [1]
+    span = max(shown) / min(shown)
+    return axis(title, log=True, **({} if span < 5 else {"dtick": "D2" if span < 1000 else 1}))
 
 
 def categories(names: Sequence[str], **more: object) -> Json:

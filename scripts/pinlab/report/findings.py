@@ -47,6 +47,9 @@ def find(cells: list[Cell], comparisons: list[CellComparison], growths: list[gro
     growths = sorted(growths, key=lambda each: (-each.fit.exponent, not each.functions))
     steep = [each for each in growths if each.fit.exponent >= growth.SUPERLINEAR]
     found += [Finding("worse", each.fit.shape, wording.growth(each)) for each in steep[:3]]
+    if steep[3:]:
+        more = wording.plural(len(steep) - 3, "more sweep")
+        found.append(Finding("worse", "more", f"{more} grew faster than the size; see the plots."))
 
     notable = [each for each in comparisons if _leading(each, headline)[1].changed or each.functions]
     found += [_difference(each, headline, axes) for each in notable[:_MOST]]

@@ -60,6 +60,10 @@ def _legend(name: str, cell: Cell, members: list[tuple[str, Cell]], axes: list[s
     return " ".join([*([short_name(cell, axes)] if axes else []), *([name] if several or not axes else [])])
 
 
+def _across(unit: str, plot: Plot, data: list[Json]) -> Json:
+    return figure.log_axis(unit, (x for trace in data for x in trace["x"])) if plot.log else figure.axis(unit)
+
+
 def _bars(
     title: str, unit: str, plot: Plot, members: list[tuple[str, Cell]], axes: list[str]
 ) -> Iterator[Figure]:
@@ -76,7 +80,7 @@ def _bars(
                 for index, (legend, bars) in enumerate(some)
             ]
             layout = {
-                "xaxis": figure.axis(unit, log=plot.log),
+                "xaxis": _across(unit, plot, data),
                 "yaxis": figure.categories(rows, autorange="reversed"),
                 "showlegend": len(groups) > 1,
             }
@@ -118,7 +122,7 @@ def _distributions(
             for name, cell in some
         ]
         layout = {
-            "xaxis": figure.axis(unit, log=plot.log),
+            "xaxis": _across(unit, plot, data),
             "yaxis": {"type": "category", "autorange": "reversed"},
             "showlegend": False,
         }
@@ -136,6 +140,8 @@ def _sweeps(
         for name in plot.metrics
         for line in growth.sweeps([cell for each, cell in members if each == name], plot.axis, name)
     ]
+    if all(len(line) < 2 for _, line in lines):
+        return
     for some in figure.legible(lines):
         data: list[Json] = []
         caption = "Medians. Dotted: constant + factor · size^exponent, fitted to the largest sizes."
@@ -168,7 +174,7 @@ def _sweeps(
                 caption += " A value of zero has no place on this scale; see the table."
         ticks = {size: label(cell.axes[plot.axis]) for _, line in some for size, cell in line}
         across = figure.axis(plot.axis, log=True, tickvals=list(ticks), ticktext=list(ticks.values()))
-        layout = {"xaxis": across, "yaxis": figure.axis(unit, log=True)}
+        layout = {"xaxis": across, "yaxis": figure.log_axis(unit, (y for trace in data for y in trace["y"]))}
         yield Figure(title, data, {**layout, "showlegend": True}, caption, 380 + 12 * len(some))
 
 

@@ -16,6 +16,7 @@ from pinlab.results.profile import Profile
 
 FILE_NAME = "results.json"
 MAX_BYTES = 1 << 30
+FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 
 
 def load(folder: Path) -> Results:
@@ -55,7 +56,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
         partial.replace(path)
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno in FULL_DISK:
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     finally:

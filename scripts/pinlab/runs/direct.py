@@ -19,6 +19,8 @@ def _work(run: CellRun, seed: int, first: bool, result: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         result.send(run.attempt(seed, first))
+    except OSError as error:
+        result.send(error)
     except KeyboardInterrupt:
         return
 
@@ -49,7 +51,9 @@ def run_all(runs: Sequence[tuple[CellRun, list[int]]], width: int) -> Iterator[C
                 assert isinstance(ready, Connection)
                 process, run, seed = active.pop(ready)
                 try:
-                    run.passes.append(ready.recv())
+                    if isinstance(answer := ready.recv(), OSError):
+                        raise answer
+                    run.passes.append(answer)
                 except EOFError:
                     process.join()
                     run.passes.append(

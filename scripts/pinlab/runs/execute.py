@@ -35,14 +35,33 @@ class _Execution:
         cell.provenance["builder"] = self._workspace.builder.provenance
         self._ended += 1
         self._progress.say(f"[{self._ended}/{self._total}] {cell.status}: {job}")
+        self._folder.save_if_due()
 
-    def take_from_nix(self, job: Job, output: Path | BuildFailure) -> None:
+    def _take_built(self, job: Job, output: Path | BuildFailure) -> None:
         folder = self._folder
         if isinstance(output, Path):
             folder.copy_in(job, output)
         elif not salvage.restore(self._workspace.builder.log(output.derivation), folder.place(job)):
             return self._report(job, folder.fail(job, str(output)))
         return self._report(job, folder.collect(job))
+
+    def build(self, jobs: list[Job], cached: set[Job]) -> dict[Job, Path]:
+        """Takes in the `cached` jobs, which run as builds. Returns the plans of the others."""
+        wants = [job.derivation() if job in cached else job.plan() for job in jobs]
+        try:
+            outputs = self._workspace.build(wants)
+        except KeyboardInterrupt:
+            for job, ready in zip(jobs, self._workspace.ready(wants), strict=True):
+                if ready and job in cached:
+                    self._take_built(job, ready)
+            raise
+        planned = {}
+        for job, output in zip(jobs, outputs, strict=True):
+            if job in cached or isinstance(output, BuildFailure):
+                self._take_built(job, output)
+            else:
+                planned[job] = output
+        return planned
 
     def run_directly(self, planned: dict[Job, Path]) -> None:
         jobs = {}
@@ -57,7 +76,6 @@ class _Execution:
         def finish(run: CellRun) -> None:
             run.finish()
             self._report(jobs[run], self._folder.collect(jobs[run]))
-            self._folder.save()
 
         # Counts do not mind company. Times do, so those cells have the host to themselves.
         for backend, width in (("exact", len(os.sched_getaffinity(0))), ("vm", 1)):
@@ -87,15 +105,13 @@ def execute(workspace: Workspace, jobs: list[Job], manner: Manner, folder: Resul
         )
     )
     folder.keep_pins(workspace.pins)
-    outputs = workspace.build([job.derivation() if job in cached else job.plan() for job in jobs])
-    execution, planned = _Execution(workspace, manner, folder, len(jobs)), {}
+    execution = _Execution(workspace, manner, folder, len(jobs))
     try:
-        for job, output in zip(jobs, outputs, strict=True):
-            if job in cached or isinstance(output, BuildFailure):
-                execution.take_from_nix(job, output)
-            else:
-                planned[job] = output
+        planned = execution.build(jobs, cached)
         with scratch_in_cache():
             execution.run_directly(planned)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"The cells that had ended are in {folder.path}")
+        raise
     finally:
         folder.save()

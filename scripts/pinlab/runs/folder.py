@@ -1,10 +1,9 @@
 """A result folder in the making."""
 
-import itertools
 import re
 import shutil
 import subprocess
-import sys
+import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,48 +19,9 @@ from pinlab.results import callgrind, store
 from pinlab.results.model import Cell, Results
 from pinlab.results.profile import Profile
 from pinlab.runs.jobs import Job
+from pinlab.runs.out_folder import open_folder
 
-DEFAULT_PARENT = Path("lab-results")
-_EARLIER = "earlier"
-_OURS = (store.FILE_NAME, "report.html", "cells", "pins", "record")
-
-
-def check_usable(out: Path) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out: {out} is no folder")
-    if out.exists() and any(out.iterdir()) and not (out / store.FILE_NAME).is_file():
-        raise InputError(
-            f"--out: {out} already holds something that is no result; name a new or empty folder"
-        )
-
-
-def _first_free(parent: Path, stem: str) -> Path:
-    for number in itertools.count(1):
-        try:
-            (folder := parent / (f"{stem}-{number}" if number > 1 else stem)).mkdir(parents=True)
-            return folder
-        except FileExistsError:
-            continue
-    raise AssertionError
-
-
-def open_folder(out: Path | None) -> Path:
-    """A folder that holds no result. One that was there is moved aside."""
-    stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
-    if out is None:
-        out = _first_free(DEFAULT_PARENT, stamp)
-        (DEFAULT_PARENT / "latest").unlink(missing_ok=True)
-        (DEFAULT_PARENT / "latest").symlink_to(out.name)
-        return out
-    check_usable(out)
-    if (out / store.FILE_NAME).exists():
-        aside = _first_free(out / _EARLIER, stamp)
-        for name in _OURS:
-            if (out / name).exists():
-                (out / name).rename(aside / name)
-        print(f"The result that was in {out} is now in {aside}", file=sys.stderr)
-    out.mkdir(parents=True, exist_ok=True)
-    return out
+UNFINISHED = "this cell did not end: its run was stopped, or still goes on"
 
 
 def _revision() -> str | None:
@@ -86,22 +46,25 @@ def _host() -> dict[str, Any]:
 
 
 class ResultFolder:
-    """`results.json` is whole at every moment, and holds the cells that have ended."""
+    """`results.json` is whole at every moment, and has as failed each cell that has not ended."""
 
     def __init__(self, out: Path | None, jobs: list[Job], command: list[str]) -> None:
         now = datetime.now(UTC)
         try:
             self.path = open_folder(out)
         except OSError as error:
+            if error.errno in store.FULL_DISK:
+                raise
             raise InputError(
                 f"cannot write to {error.filename}: {error.strerror}; choose a folder with --out"
             ) from None
         self.results = Results(
             cells=[], command=command, created=now.isoformat(timespec="seconds"), revision=_revision()
         )
-        self._order = list(dict.fromkeys(job.cell for job in jobs))
         self._parts: dict[str, dict[str | None, Cell]] = {}
-        self._host = _host()
+        self._host, self._next_save = _host(), 0.0
+        for job in jobs:
+            self.fail(job, UNFINISHED)
         self.save()
 
     def _relative(self, job: Job) -> str:
@@ -168,13 +131,19 @@ class ResultFolder:
         return cell
 
     def save(self) -> None:
-        measured = [parts for name in self._order if None in (parts := self._parts.get(name, {}))]
-        self.results.cells = [_with_traces(parts) for parts in measured]
+        start = time.monotonic()
+        self.results.cells = [_with_traces(parts) for parts in self._parts.values()]
         store.save(self.results, self.path)
+        self._next_save = start + 20 * (time.monotonic() - start)
+
+    def save_if_due(self) -> None:
+        """Saving after each of thousands of cells would take quadratic time."""
+        if time.monotonic() >= self._next_save:
+            self.save()
 
 
 def _with_traces(parts: dict[str | None, Cell]) -> Cell:
-    cell = parts[None].model_copy(deep=True)
+    cell = parts[None].model_copy(deep=len(parts) > 1)
     for tracer in sorted(filter(None, parts)):
         traced = parts[tracer]
         cell.artifacts += traced.artifacts

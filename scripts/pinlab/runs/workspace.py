@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +13,7 @@ from typing import Any
 from pinlab import paths
 from pinlab.declarations.catalogue import Catalogue
 from pinlab.host.files import short_key, write_atomically
-from pinlab.host.nix import BuildFailure, Nix
+from pinlab.host.nix import BuildFailure, BuildInterrupt, Nix
 from pinlab.pins.lock import Lock
 from pinlab.roots import roots as roots
 
@@ -68,14 +69,22 @@ class Workspace:
         text = f"{self.nix.real_path(self.nix.store_dir)}\n{json.dumps(self._arguments())}\n{stamps}"
         return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
+    def _noted(self, note: Path) -> Path | None:
+        output = note.read_text(errors="replace") if note.exists() else ""
+        whole = re.fullmatch(re.escape(self.builder.store_dir) + r"/[\w+.=-]+", output)
+        return known if whole and (known := self.builder.real_path(output)).exists() else None
+
+    def ready(self, wants: Sequence[Want]) -> list[Path | None]:
+        """The outputs that `build` has finished before, even where it was then interrupted."""
+        folder, fingerprint = paths.cache() / "answers", self._fingerprint()
+        return [self._noted(folder / short_key(fingerprint, json.dumps(want))) for want in wants]
+
     def build(self, wants: Sequence[Want]) -> list[Path | BuildFailure]:
         """Each output's place on this file system. While no input has changed, Nix is not even started."""
         folder, fingerprint = paths.cache() / "answers", self._fingerprint()
         notes = [folder / short_key(fingerprint, json.dumps(want)) for want in wants]
         answers: dict[Path, Path | BuildFailure] = {
-            note: known
-            for note in notes
-            if note.exists() and (known := self.nix.real_path(note.read_text())).exists()
+            note: known for note in notes if (known := self._noted(note))
         }
         if missing := {note: want for note, want in zip(notes, wants, strict=True) if note not in answers}:
             request = folder / f"request-{os.getpid()}.json"
@@ -93,7 +102,13 @@ class Workspace:
                 request.unlink()
             # An edit during the evaluation may or may not have been seen, so then nothing is noted.
             settled = fingerprint == self._fingerprint()
-            built = self.nix.realise(derivations, keep_going=True, extra_pins=self.pins)
+            try:
+                built = self.nix.realise(derivations, keep_going=True, extra_pins=self.pins)
+            except BuildInterrupt as interrupt:
+                for note, derivation in zip(missing, derivations, strict=True):
+                    if settled and derivation in interrupt.built:
+                        write_atomically(note, interrupt.built[derivation].encode())
+                raise
             for note, derivation in zip(missing, derivations, strict=True):
                 output = built[derivation]
                 answers[note] = output if isinstance(output, BuildFailure) else self.nix.real_path(output)

@@ -1,0 +1,62 @@
+"""Chooses the folder of a result, so that no run overwrites another's."""
+
+import fcntl
+import itertools
+import os
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pinlab.errors import InputError
+from pinlab.host.files import replacing
+from pinlab.results import store
+
+DEFAULT_PARENT = Path("lab-results")
+_EARLIER = "earlier"
+_OURS = (store.FILE_NAME, "report.html", "cells", "pins", "record")
+
+
+def check_usable(out: Path) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"--out: {out} is no folder")
+    if out.exists() and any(out.iterdir()) and not (out / store.FILE_NAME).is_file():
+        raise InputError(
+            f"--out: {out} already holds something that is no result; name a new or empty folder"
+        )
+
+
+def _first_free(parent: Path, stem: str) -> Path:
+    for number in itertools.count(1):
+        try:
+            (folder := parent / (f"{stem}-{number}" if number > 1 else stem)).mkdir(parents=True)
+            return folder
+        except FileExistsError:
+            continue
+    raise AssertionError
+
+
+def _claim(out: Path) -> None:
+    """For as long as this process lives."""
+    try:
+        fcntl.flock(os.open(out, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError(f"--out: another run is writing to {out}; name another folder") from None
+
+
+def open_folder(out: Path | None) -> Path:
+    """A folder that holds no result. One that was there is moved aside."""
+    stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
+    if out is None:
+        out = _first_free(DEFAULT_PARENT, stamp)
+        with replacing(DEFAULT_PARENT / "latest") as link:
+            link.symlink_to(out.name)
+    check_usable(out)
+    out.mkdir(parents=True, exist_ok=True)
+    _claim(out)
+    if (out / store.FILE_NAME).exists():
+        aside = _first_free(out / _EARLIER, stamp)
+        for name in _OURS:
+            if (out / name).exists():
+                (out / name).rename(aside / name)
+        print(f"The result that was in {out} is now in {aside}", file=sys.stderr)
+    return out
