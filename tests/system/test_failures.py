@@ -76,9 +76,10 @@ def test_bytes_that_are_no_text_reach_neither_the_terminal_nor_the_page(tmp_path
     assert "<script>b" not in (tmp_path / "report.html").read_text()
 
 
-def test_links_from_a_guest_are_dropped(tmp_path):
+def test_a_link_is_followed_in_the_guest_and_never_on_the_host(tmp_path):
     run_cells(tmp_path, "failures", "--with", "fault=links", "--backend", "native", "--budget", 0, env=ENV)
-    assert [path.name for path in tmp_path.glob("cells/*/gift/*")] == ["file"]
+    [copy] = tmp_path.glob("cells/*/gift/*")
+    assert not copy.is_symlink() and copy.read_text() == "of the guest\n"
 
 
 def test_a_tracer_that_does_not_attach_or_loses_events_shows_in_the_result(tmp_path):
