@@ -8,7 +8,7 @@ import click
 from pinlab.errors import InputError
 from pinlab.reproduction import differences, export, record, recording, replaying, summary
 from pinlab.results import store
-from pinlab.runs import folder
+from pinlab.runs import out_folder
 
 THROUGH_GUIX = {"PINLAB_BUILDER": "guix", "PINLAB_GUIX": "time-machine"}
 
@@ -27,7 +27,7 @@ def _reproduce(result: Path, out: Path | None, accel: str | None, settings: dict
     # `lab-results/latest` is about to move.
     result = result.resolve()
     try:
-        out = folder.open_folder(out)
+        out = out_folder.open_folder(out)
     except OSError as error:
         raise InputError(
             f"cannot write to {error.filename}: {error.strerror}; choose a folder with --out"
@@ -68,7 +68,7 @@ def command(result: Path | None, out: Path | None, guix: bool, accel: str | None
     if result is None:
         raise InputError("name a result folder, or an archive of `lab export`")
     if out:
-        folder.check_usable(out)
+        out_folder.check_usable(out)
     with export.opened(result) as opened:
         status = _reproduce(opened, out, accel, THROUGH_GUIX if guix else {})
     sys.exit(status)

@@ -8,7 +8,7 @@ from pinlab.errors import InputError
 from pinlab.reproduction import record, recording
 from pinlab.results import shards, store
 from pinlab.results.selection import Selection
-from pinlab.runs import folder
+from pinlab.runs import out_folder
 
 
 def _joined(parts: Sequence[Selection]) -> shards.Shard:
@@ -56,7 +56,7 @@ def merge(parts: Sequence[Selection], out: Path) -> None:
     merged.command = _whole_command(merged.command)
     shards.mark(merged, shard)
     try:
-        folder.open_folder(out)
+        out_folder.open_folder(out)
         for name, file in files.items():
             (target := store.artifact_path(out, name)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)

@@ -51,7 +51,7 @@ class ResultFolder:
     def __init__(self, out: Path | None, jobs: list[Job], command: list[str]) -> None:
         now = datetime.now(UTC)
         try:
-            self.path = open_folder(out)
+            self.path = open_folder(out, hold=True)
         except OSError as error:
             if error.errno in store.FULL_DISK:
                 raise

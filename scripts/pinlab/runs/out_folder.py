@@ -35,16 +35,17 @@ def _first_free(parent: Path, stem: str) -> Path:
     raise AssertionError
 
 
-def _claim(out: Path) -> None:
-    """For as long as this process lives."""
+def _claim(out: Path) -> int:
+    descriptor = os.open(out, os.O_RDONLY)
     try:
-        fcntl.flock(os.open(out, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise InputError(f"--out: another run is writing to {out}; name another folder") from None
+    return descriptor
 
 
-def open_folder(out: Path | None) -> Path:
-    """A folder that holds no result. One that was there is moved aside."""
+def open_folder(out: Path | None, *, hold: bool = False) -> Path:
+    """A folder that holds no result; one that was there is moved aside. `hold` keeps other runs out of it."""
     stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
     if out is None:
         out = _first_free(DEFAULT_PARENT, stamp)
@@ -52,11 +53,13 @@ def open_folder(out: Path | None) -> Path:
             link.symlink_to(out.name)
     check_usable(out)
     out.mkdir(parents=True, exist_ok=True)
-    _claim(out)
+    claim = _claim(out)
     if (out / store.FILE_NAME).exists():
         aside = _first_free(out / _EARLIER, stamp)
         for name in _OURS:
             if (out / name).exists():
                 (out / name).rename(aside / name)
         print(f"The result that was in {out} is now in {aside}", file=sys.stderr)
+    if not hold:
+        os.close(claim)
     return out
