@@ -1,0 +1,60 @@
+"""A result outlasts an edit to its variant, the checkout, the cache and the network."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from lab_cli import cells_in, lab, run_cells, samples
+from pinlab.host import namespaces
+
+ONE_CELL = ("parse-ini", "--with", "build=inih", "--seeds", 2)
+
+
+@pytest.mark.skipif(not namespaces.usable(), reason="needs a network namespace")
+def test_an_old_export_is_identical_in_an_empty_store_with_no_network(tmp_path):
+    lab("init", own := tmp_path / "my lab")
+    [before] = run_cells(tmp_path / "before", *ONE_CELL, cwd=own)
+    table = own / "profiles/variants/inih.toml"
+    table.write_text(table.read_text().replace('source = "libinih"', 'source = "libinih"\ncflags = ["-O0"]'))
+    [after] = run_cells(tmp_path / "after", *ONE_CELL, cwd=own)
+    assert samples(after, "instructions.user")[0] > 1.2 * samples(before, "instructions.user")[0]
+    lab("export", tmp_path / "before", "--out", tmp_path / "before.tar", cwd=own)
+
+    (elsewhere := tmp_path / "someone's é").mkdir()
+    subprocess.run(["tar", "-xf", tmp_path / "before.tar"], cwd=elsewhere, check=True)
+    offline = ["unshare", "--net", *(["--map-current-user"] if os.geteuid() else [])]
+    done = subprocess.run(
+        [*offline, "pinlab-export/reproduce", "--out", "again"],
+        cwd=elsewhere,
+        env={"PATH": "/usr/bin:/bin", "HOME": str(elsewhere), "PINLAB_NIX": "pinned"},
+        capture_output=True,
+        text=True,
+    )
+    print(done.stdout, done.stderr, file=sys.stderr)
+    assert done.returncode == 0 and done.stdout.startswith("identical\n")
+    assert "Setting up the pinned Python" in done.stderr and "Building inih" in done.stderr
+    assert cells_in(elsewhere / "again")[0]["metrics"] == before["metrics"]
+
+
+def test_timings_are_taken_again_and_a_tampered_one_differs(tmp_path):
+    lab(
+        "measure",
+        "--backend",
+        "native",
+        "--budget",
+        0,
+        "--seeds",
+        15,
+        "--out",
+        tmp_path / "old",
+        "--",
+        "true",
+    )
+    results = json.loads((file := tmp_path / "old/results.json").read_text())
+    time = results["cells"][0]["metrics"]["time"]
+    time["samples"] = [1e12 + sample for sample in time["samples"]]
+    file.write_text(json.dumps(results))
+    assert "    time: was" in lab("reproduce", tmp_path / "old", "--out", tmp_path / "new", status=1).stdout
