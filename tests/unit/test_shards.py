@@ -83,7 +83,7 @@ def test_merged_shards_are_one_result_in_the_order_of_the_matrix(tmp_path):
 
 
 def test_a_missing_or_unfinished_shard_is_said(tmp_path):
-    first, said = part(tmp_path, 1, "am"), "shard 2/2 is missing, and 1 of 3 cells"
+    first, said = part(tmp_path, 1, "am"), "shard 2/2 is missing, with 1 of 3 cells"
     assert said in report(first).stderr and said in (first / "report.html").read_text()
     merged = report(first, "--merge", tmp_path / "some")
     assert merged.exit_code == 1 and said in merged.stderr

@@ -1,6 +1,7 @@
 """Which files of a lab, or of a path of the user's, go into a record."""
 
 import os
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,11 +25,8 @@ class Contents:
 
     def add(self, name: str, place: str, admitted: set[str] | None) -> None:
         """`admitted` holds the names that git does not ignore, or is None to take all."""
-        base = os.path.basename(name)
         is_folder = os.path.isdir(place) and not os.path.islink(place)
-        inside = sorted(os.listdir(place)) if is_folder else []
-        if base == "__pycache__":
-            return
+        inside = sorted(set(os.listdir(place)) - {"__pycache__"}) if is_folder else []
         if is_folder and not inside:
             self.files[name] = place
         elif admitted is not None and name not in admitted:
@@ -46,7 +44,9 @@ class Contents:
 def _admitted(folder: Path, prefix: str, parts: Iterable[str] = ()) -> set[str] | None:
     try:
         listed = sources.unignored(folder, parts)
-    except InputError:  # Such as a checkout of another user's, which git will not read.
+    except InputError as error:  # Such as a checkout of another user's, which git will not read.
+        cause = str(error).partition("\n")[0]
+        print(f"lab: warning: the record takes ignored files too, since {cause}", file=sys.stderr)
         return None
     if not listed:
         return None

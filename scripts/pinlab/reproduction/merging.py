@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pinlab.errors import InputError
-from pinlab.reproduction import record, recording
+from pinlab.reproduction import record, recording, unpacking
 from pinlab.results import shards, store
 from pinlab.results.selection import Selection
 from pinlab.runs import out_folder
@@ -51,6 +51,10 @@ def merge(parts: Sequence[Selection], out: Path) -> None:
         for name in (name for cell in part.cells for name in store.named_files(cell)):
             with store.reading(part.folder, name) as file:
                 files[name] = file
+    # Each shard's record describes the whole matrix. A CI job may have left it out of its upload.
+    recorded = next((part.folder for part in parts if (part.folder / record.FOLDER).is_dir()), None)
+    if recorded:
+        unpacking.verified(recorded, record.load(recorded).archives)
     merged = first.results.model_copy(deep=True)
     merged.cells = sorted((cell for part in parts for cell in part.cells), key=shard.position)
     merged.command = _whole_command(merged.command)
@@ -63,6 +67,5 @@ def merge(parts: Sequence[Selection], out: Path) -> None:
     except OSError as error:
         raise InputError(f"cannot write to {out}: {error.strerror}; give --merge another folder") from None
     store.save(merged, out)
-    # Each shard's record describes the whole matrix. A CI job may have left it out of its upload.
-    if recorded := [part.folder for part in parts if (part.folder / record.FOLDER).is_dir()]:
-        recording.copy(recorded[0], out)
+    if recorded:
+        recording.copy(recorded, out)

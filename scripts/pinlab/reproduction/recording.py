@@ -32,7 +32,7 @@ def keep(workspace: Workspace, jobs: Sequence[Job], manner: Manner, result: Path
         ]
         used = selection.variants_used(workspace.catalogue, jobs) & declared.keys()
         left_out = [
-            *(name for lab in labs for name in _declarations_left_out(lab)),
+            *(name for lab in labs for name in _declarations_left_out(lab, jobs)),
             *(name for one in given for name in one.left_out),
             *_named_absolutely([file for name in sorted(used) for file in declared[name]], roots),
         ]
@@ -70,9 +70,11 @@ def omissions(made: Record) -> str:
     )
 
 
-def _declarations_left_out(lab: Contents) -> list[str]:
-    """An editor's backup is no loss, and worth no warning."""
-    names = (name.removeprefix(f"{lab.path}/") for name in lab.left_out)
+def _declarations_left_out(lab: Contents, jobs: Sequence[Job]) -> list[str]:
+    """An editor's backup is no loss, and worth no warning. Nor is a part of some other scenario."""
+    read = ("profiles/", "modules/", *{f"tests/scenarios/{job.name}/" for job in jobs})
+    inner = (name.removeprefix(f"{lab.path}/") for name in lab.left_out)
+    names = (name for name in inner if f"{name}/".startswith(read))
     telling = ("", ".toml", ".json", ".patch", ".config", ".py", ".sh", ".c", ".h")
     return [name for name in names if Path(name).suffix in telling and not Path(name).name.startswith(".")]
 

@@ -3,13 +3,17 @@
 import os
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pinlab import paths
+from pinlab.backends import processes
 from pinlab.errors import InputError
 from pinlab.reproduction import record, request, unpacking
 from pinlab.runs.jobs import Job
 from pinlab.runs.workspace import Workspace
+
+_CLEAN_UP_SECONDS = 2
 
 
 def own_pinlab(result: Path) -> Path:
@@ -27,11 +31,20 @@ def call(result: Path, *arguments: str | Path, settings: Mapping[str, str] | Non
     # Neither the working directory nor the environment may bring today's labs in.
     environment = os.environ | {"PINLAB_CACHE": str(paths.cache()), "PINLAB_PATH": "", **(settings or {})}
     with subprocess.Popen(
-        command, cwd="/", env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+        command,
+        preexec_fn=processes.die_with_parent,
+        cwd="/",
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        text=True,
     ) as process:
         try:
             output = process.communicate()[0]
         except KeyboardInterrupt:
+            # Ctrl-C has reached it too, and a second signal would cut its clean-up short.
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_CLEAN_UP_SECONDS)
             process.terminate()
             process.wait()
             raise

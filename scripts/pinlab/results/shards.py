@@ -57,7 +57,7 @@ def gaps(runs: Sequence[Results]) -> list[str]:
         share = f"{len(absent)} of {len(whole)} cells"
         if missing := [f"{part}/{count}" for part in range(1, count + 1) if part not in given]:
             subject = f"shards {', '.join(missing)} are" if missing[1:] else f"shard {missing[0]} is"
-            said.append(f"{subject} missing, and {share}")
+            said.append(f"{subject} missing, with {share}")
         elif absent:
             said.append(f"a shard did not finish: it lacks {share}, first {absent[0]}")
     if said and len(matrices) > 1:
