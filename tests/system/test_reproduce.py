@@ -74,7 +74,9 @@ def test_a_tampered_count_differs(measured, tmp_path):
     results = json.loads((tampered / "results.json").read_text())
     results["cells"][0]["metrics"]["instructions.user"]["samples"][0] -= 1
     (tampered / "results.json").write_text(json.dumps(results))
-    said = lab("reproduce", tampered, "--out", tmp_path / "again", status=1).stdout.splitlines()
+    shutil.copytree(measured, used := tmp_path / "used before")
+    said = lab("reproduce", tampered, "--out", used, status=1).stdout.splitlines()
+    assert len(list(used.glob("earlier/*/record/record.json"))) == 1
     assert said[0] == "differs in 1 of 1 cell" and said[3].startswith("In 1 cell")
     assert said[2].startswith("    instructions.user: was") and said[2].endswith("(+1) with seed 7")
 

@@ -27,7 +27,7 @@ def _reproduce(result: Path, out: Path | None, accel: str | None, settings: dict
     # `lab-results/latest` is about to move.
     result = result.resolve()
     try:
-        out = out_folder.open_folder(out)
+        out = out or out_folder.open_folder(None)
     except OSError as error:
         raise InputError(
             f"cannot write to {error.filename}: {error.strerror}; choose a folder with --out"
