@@ -87,7 +87,10 @@ def test_a_missing_or_unfinished_shard_is_said(tmp_path):
     assert said in report(first).stderr and said in (first / "report.html").read_text()
     merged = report(first, "--merge", tmp_path / "some")
     assert merged.exit_code == 1 and said in merged.stderr
-    assert "did not finish" in report(first, part(tmp_path, 2, ""), "--format", "csv").stderr
+    stopped = store.load(second := part(tmp_path, 2, "z"))
+    stopped.cells[0].status, stopped.cells[0].error = "failed", store.UNFINISHED
+    store.save(stopped, second)
+    assert "did not finish: it lacks 1 of 3 cells" in report(first, second, "--format", "csv").stderr
     assert report(tmp_path / "some", part(tmp_path, 2, "z"), "--merge", tmp_path / "whole").exit_code == 0
 
 

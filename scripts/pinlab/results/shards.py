@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field, ValidationError
 
 from pinlab.errors import InputError
+from pinlab.results import store
 from pinlab.results.model import Cell, Record, Results
 from pinlab.results.selection import spell
 
@@ -51,7 +52,8 @@ def gaps(runs: Sequence[Results]) -> list[str]:
     said = []
     for (_, count), members in matrices.items():
         given = {part for shard, _ in members for part in shard.parts}
-        present = {name_of(cell) for _, results in members for cell in results.cells}
+        cells = [cell for _, results in members for cell in results.cells]
+        present = {name_of(cell) for cell in cells if store.UNFINISHED not in (cell.error or "")}
         whole = members[0][0].cells
         absent = [name for name in whole if name not in present]
         share = f"{len(absent)} of {len(whole)} cells"

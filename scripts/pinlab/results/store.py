@@ -16,6 +16,7 @@ from pinlab.results.profile import Profile
 
 FILE_NAME = "results.json"
 MAX_BYTES = 1 << 30
+UNFINISHED = "this cell did not end: its run was stopped, or still goes on"
 FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 
 

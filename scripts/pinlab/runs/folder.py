@@ -21,8 +21,6 @@ from pinlab.results.profile import Profile
 from pinlab.runs.jobs import Job
 from pinlab.runs.out_folder import open_folder
 
-UNFINISHED = "this cell did not end: its run was stopped, or still goes on"
-
 
 def _revision() -> str | None:
     if not (paths.ROOT / ".git").exists() or not shutil.which("git"):
@@ -64,7 +62,7 @@ class ResultFolder:
         self._parts: dict[str, dict[str | None, Cell]] = {}
         self._host, self._next_save = _host(), 0.0
         for job in jobs:
-            self.fail(job, UNFINISHED)
+            self.fail(job, store.UNFINISHED)
         self.save()
 
     def _relative(self, job: Job) -> str:
