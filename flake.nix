@@ -1,15 +1,22 @@
 {
   description = "A reproducible performance lab: did this flag, patch or version change the cost, and where?";
 
-  outputs = _:
+  # Only what is under `legacyPackages` reads it, so nothing else downloads it.
+  inputs.nixpkgs.url = "github:NixOS/nixpkgs/nixos-26.05";
+
+  outputs = { nixpkgs, ... }:
     let
-      mkLab = import ./modules/nix;
+      mkLab = arguments:
+        let lab = import ./modules/nix arguments;
+        in lab // { flake = lab.flake // import ./modules/nixos { inherit lab nixpkgs; }; };
+      inherit (mkLab { }) flake;
     in
-    (mkLab { }).flake // {
-      lib = { inherit mkLab; };
+    flake // {
+      lib = flake.lib // { inherit mkLab; };
 
       templates.default = {
-        path = ./templates/lab;
+        # Where the store is not at its own address, Nix 2.8 accepts only a copy, and later ones only the path.
+        path = if builtins.compareVersions builtins.nixVersion "2.9" < 0 then "${./templates/lab}" else ./templates/lab;
         description = "A lab of your own: a subject, two variants, a scenario and a CI gate";
         welcomeText = "In flake.nix, set `inputs.pinlab.url` to where you have pinlab. Then try `nix run . -- run parse-ini`.";
       };

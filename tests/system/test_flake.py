@@ -62,7 +62,8 @@ def test_no_store_path_is_in_a_variant_or_an_image():
 def test_a_check_fails_when_the_payload_is_corrupted(tmp_path):
     for part in ("modules", "profiles", "scripts", "tests/scenarios/tls-throughput"):
         shutil.copytree(ROOT / part, tmp_path / part)
-    shutil.copy(ROOT / "flake.nix", tmp_path)
+    for file in ("flake.nix", "flake.lock"):
+        shutil.copy(ROOT / file, tmp_path)
     declaration = tmp_path / "tests/scenarios/tls-throughput/scenario.toml"
     declaration.write_text(declaration.read_text().replace("corrupt_at = -1", "corrupt_at = 5"))
     done = lab("nix", "build", "--no-link", "--print-build-logs", f"path:{tmp_path}{CHECK[1:]}", status=None)

@@ -1,0 +1,32 @@
+# A lab's flake outputs for people who have nixpkgs. `nix flake check` must be able to pass without reading it.
+{ lab, nixpkgs }:
+let
+  overlay = import ./overlay.nix lab;
+  scenarioTest = import ./scenario-test.nix lab;
+
+  pkgs = import nixpkgs {
+    system = "x86_64-linux";
+    overlays = [ overlay ];
+    # Whoever names such a variant here means to measure it.
+    config.allowInsecurePredicate = package: package.passthru.measurementOnly or false;
+  };
+
+  modules = { tools = ./tools.nix; links = ./links.nix; shaper = ./shaper.nix; multicast = ./multicast.nix; };
+in
+{
+  # Nix 2.8 takes no bare path for a module.
+  nixosModules = builtins.mapAttrs (_: file: { imports = [ file ]; }) modules // {
+    default.imports = builtins.attrValues modules;
+  };
+
+  overlays.default = overlay;
+
+  lib = { inherit scenarioTest; };
+
+  legacyPackages.x86_64-linux = {
+    fromNixpkgs = pkgs.pinlab;
+    nixosTests = import ./by-attribute.nix (builtins.mapAttrs
+      (scenario: _: pkgs.testers.runNixOSTest { imports = [ scenarioTest ]; pinlab = { inherit scenario; }; })
+      lab.declarations.scenarios);
+  };
+}
