@@ -15,14 +15,8 @@ let
         in baseNameOf file != "__pycache__"
           && match "pinlab(/(__init__.py|errors.py|${concatStringsSep "|" parts}))?" relative != null;
     };
-  driverSource = pythonSource "pinlab-driver" [
-    "(backends|dbus|declarations|driver)(/.*)?"
-    "results(/(__init__|model|profile|presentation).py)?"
-  ];
-  snapshotSource = pythonSource "pinlab-snapshot" [
-    "backends(/(__init__|agent|checksums|errors|processes|qmp).py)?"
-    "backends/exact(/(__init__|btf|emulator|snapshot).py)?"
-  ];
+  driverSource = pythonSource "pinlab-driver" recipes.lists.python.driver;
+  snapshotSource = pythonSource "pinlab-snapshot" recipes.lists.python.snapshot;
 
   # Nodes pool their memory on `exact`. Steps of 1 GiB let most cells share a snapshot.
   snapshotFor = kernel: megabytes: trees.python "snapshot" snapshotSource [

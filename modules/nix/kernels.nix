@@ -4,22 +4,7 @@ with builtins;
 let
   inherit (util) genAttrs optional;
 
-  # A module that a kernel has built in, or lacks, is skipped.
-  bootModules = {
-    exact = [ "nd_e820" "nd_pmem" "crc32c_generic" "ext4" "overlay" "veth" "bridge" "sch_netem" ];
-    vm = [
-      "virtio_pci"
-      "virtio_blk"
-      "virtio_net"
-      "virtio_console"
-      "virtio_rng"
-      "crc32c_generic"
-      "ext4"
-      "overlay"
-      "9pnet_virtio"
-      "9p"
-    ];
-  };
+  bootModules = recipes.lists.boot_modules;
 
   headersOf = variant:
     if variant.compiled then variant.tree

@@ -33,7 +33,7 @@ let
     (cell: { name = attribute (cells.label cell); value = cells.run cell; })
     (cellsOf name "full" (head (backendsOf scenario))));
 
-  installed = [ "flake.lock" "flake.nix" "modules" "profiles" "scripts" "templates" "tests/scenarios" ];
+  inherit (recipes.lists) installed;
   lab = recipes.run "install.sh" "pinlab" {
     targets = installed;
     parts = map (part: util.input (../.. + "/${part}")) installed;

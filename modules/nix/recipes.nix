@@ -40,6 +40,8 @@ in
 {
   inherit busybox recipeFile run;
 
+  lists = builtins.fromTOML (builtins.readFile ../recipes/lists.toml);
+
   json = name: value: derivation {
     name = util.storeName name;
     inherit system;

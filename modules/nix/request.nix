@@ -11,6 +11,8 @@ let
   ownOutputs = (import ./. { }).outputs;
   answer = {
     inherit (lab.cells) plan run;
+    variant = { name }: (lab.util.find "variant" lab.builds.variants name).tree;
+    program = { name }: lab.builds.program lab.declarations.programs [ lab.kernels.${lab.nodes.defaultKernel}.forModules ] name;
     # pinlab's own, whatever the request adds.
     output = { path }: foldl' (set: name: lab.util.find "output" set name) ownOutputs path;
   };

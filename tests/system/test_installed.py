@@ -18,7 +18,7 @@ def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pinlab")
     for part in ("modules", "profiles", "scripts", "templates", "tests/scenarios"):
         shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
-    for file in ("flake.nix", "flake.lock"):
+    for file in ("channels.scm", "flake.lock", "flake.nix", "guix.scm"):
         shutil.copy(ROOT / file, folder)
     commit = "git init -q; git add .; git -c user.name=test -c user.email=test@localhost commit -qm all"
     subprocess.run(["sh", "-ec", commit], cwd=folder, check=True)

@@ -30,7 +30,7 @@ def _paths(workspace: Workspace, full: bool) -> Iterator[list[str]]:
 
 
 def run(tally: Tally, full: bool) -> None:
-    workspace = Workspace(Catalogue((paths.ROOT,)))
+    workspace = Workspace(Catalogue((paths.ROOT,)), builder_name="nix")
     wanted = list(_paths(workspace, full))
     outputs = workspace.build([{"kind": "output", "of": {"path": path}} for path in wanted])
     for path, output in zip(wanted, outputs, strict=True):

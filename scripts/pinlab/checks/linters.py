@@ -7,7 +7,9 @@ import subprocess
 from pathlib import Path
 
 from pinlab import paths
+from pinlab.checks import guile
 from pinlab.checks.tally import Tally
+from pinlab.host import namespaces
 
 DEV = str(paths.ROOT / "scripts/dev")
 _NOT_OURS = ("lab-results", "__pycache__")
@@ -62,3 +64,15 @@ def run(tally: Tally, require_all: bool) -> None:
             tally.add(name, f"{command[0]} is not installed")
         else:
             tally.skip(name, "not installed; .ci/run shows how")
+    scheme = [
+        paths.ROOT / name
+        for name in files
+        if name.endswith(".scm") and not name.startswith("tests/scenarios/")
+    ]
+    if namespaces.usable():
+        tally.add("guix style", guile.style(scheme))
+        tally.add("guix lint", guile.lint())
+    elif require_all:
+        tally.add("guix style and lint", namespaces.cause_and_mend()[0])
+    else:
+        tally.skip("guix style and lint", namespaces.cause_and_mend()[0])

@@ -3,21 +3,21 @@
 import click
 
 from pinlab import paths
+from pinlab.host import builders
 from pinlab.host.fetch import fetch
-from pinlab.host.nix import Nix
 from pinlab.pins import lock
 
 
 @click.command()
 def command() -> None:
-    """Download every pin and put it in Nix's store. After that the lab works offline.
+    """Download every pin and put it in the builder's store. After that the lab works offline.
 
     Other commands fetch what they need by themselves. This one also replaces damaged downloads.
     """
     documents = lock.of_every_lab()
     files = set(lock.files(documents))
     fetch(files)
-    Nix.find().seed(documents)
+    builders.find(builders.choice()).seed(documents)
     size = sum(file.size for file in files) / 1e6
     click.echo(
         f"All {len(files)} pinned files ({size:.0f} MB) are in {paths.cache()} and in the store.", err=True

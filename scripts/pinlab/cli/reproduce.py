@@ -43,7 +43,7 @@ def _reproduce(result: Path, out: Path | None, accel: str | None, settings: dict
 
 
 @click.command()
-@click.argument("result", required=False, type=click.Path(path_type=Path), metavar="DIR|ARCHIVE")
+@click.argument("names", nargs=-1, metavar="DIR|ARCHIVE")
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
@@ -52,7 +52,13 @@ def _reproduce(result: Path, out: Path | None, accel: str | None, settings: dict
 )
 @click.option("--guix", is_flag=True, help="Build with Guix, through its time machine.")
 @click.option("--accel", type=click.Choice(["tcg", "kvm"]), help="For a result that was made with KVM.")
-def command(result: Path | None, out: Path | None, guix: bool, accel: str | None) -> None:
+@click.option(
+    "--cross",
+    is_flag=True,
+    help="In place of a result, take variants, programs, scenarios or guest-MACHINE: build each with both "
+    "Nix and Guix, and compare the bytes.",
+)
+def command(names: tuple[str, ...], out: Path | None, guix: bool, accel: str | None, cross: bool) -> None:
     """Run a result again from its record, and say `identical` or what differs.
 
     Counts must be equal, and timings agree within their noise; otherwise the exit status is 1.
@@ -64,11 +70,18 @@ def command(result: Path | None, out: Path | None, guix: bool, accel: str | None
     Examples:
       lab reproduce lab-results/latest
       lab reproduce before.tar --out again
+      lab reproduce --cross wolfssl-intelasm
     """
-    if result is None:
+    if cross:
+        if out or guix or accel:
+            raise InputError("--cross runs no result again, so it takes no --out, --guix or --accel")
+        from pinlab.reproduction.cross import check  # Slow to import.
+
+        sys.exit(0 if check(names) else 1)
+    if len(names) != 1:
         raise InputError("name a result folder, or an archive of `lab export`")
     if out:
         out_folder.check_usable(out)
-    with export.opened(result) as opened:
+    with export.opened(Path(names[0])) as opened:
         status = _reproduce(opened, out, accel, THROUGH_GUIX if guix else {})
     sys.exit(status)

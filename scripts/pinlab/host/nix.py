@@ -1,6 +1,8 @@
 """Evaluates and builds with Nix, and feeds it the pins that a build needs."""
 
 import itertools
+import json
+import os
 import re
 import signal
 import subprocess
@@ -10,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pinlab import paths
 from pinlab.errors import LabError
 from pinlab.host import nix_seed, nix_setup
-from pinlab.host.files import locked, short_key
+from pinlab.host.files import locked, short_key, write_atomically
 from pinlab.host.nix_log import BuildMonitor, last_error, name_of
 from pinlab.host.progress import Progress, counted
 from pinlab.pins import lock
@@ -85,6 +88,15 @@ class Nix:
             file = self.real_path(str(file))
         flags = ["--eval", "--strict", "--read-write-mode", "--argstr", "pinlabFile", str(file.absolute())]
         return re.findall(r'"([^"]+)"', self._output("nix-instantiate", wrapper, *flags, *arguments))
+
+    def evaluate(self, request: Mapping[str, Any]) -> list[str]:
+        """The derivation for each want of `request`, in order."""
+        file = paths.cache() / f"answers/request-{os.getpid()}.json"
+        write_atomically(file, json.dumps(request, ensure_ascii=False).encode())
+        try:
+            return self.instantiate(paths.ROOT / "modules/nix/request.nix", {"request": str(file)})
+        finally:
+            file.unlink()
 
     def realise(
         self, drvs: Iterable[str], *, keep_going: bool = False, extra_pins: Iterable[Lock] = ()
@@ -172,7 +184,7 @@ class Nix:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             errors="replace",
-            preexec_fn=_end_with_parent(),
+            preexec_fn=end_with_parent(),
         ) as process:
             try:
                 for line in process.stderr or ():
@@ -239,7 +251,7 @@ def _own_failure(drv: str, monitor: BuildMonitor) -> BuildFailure | None:
     return None
 
 
-def _end_with_parent() -> Callable[[], object]:
+def end_with_parent() -> Callable[[], object]:
     import ctypes  # Slow to import, and needed only when something is built.
 
     prctl, pr_set_pdeathsig = ctypes.CDLL(None).prctl, 1

@@ -1,4 +1,4 @@
-"""A lab's declarations plus what the command line adds, and the way to have Nix build from them."""
+"""A lab's declarations plus what the command line adds, and the way to have Nix or Guix build from them."""
 
 import hashlib
 import json
@@ -12,15 +12,16 @@ from typing import Any
 
 from pinlab import paths
 from pinlab.declarations.catalogue import Catalogue
+from pinlab.host import builders
 from pinlab.host.files import short_key, write_atomically
 from pinlab.host.nix import BuildFailure, BuildInterrupt, Nix
 from pinlab.pins.lock import Lock
 from pinlab.roots import roots as roots
 
-_READ_BY_NIX = ("profiles", "modules", "tests/scenarios", "scripts/pinlab")
+_READ_BY_BUILDERS = ("profiles", "modules", "tests/scenarios", "scripts/pinlab")
 
 type Want = dict[str, Any]
-"""`kind` and `of`, as modules/nix/request.nix takes them."""
+"""`kind` and `of`, as modules/nix/request.nix and Guix's (pinlab request) take them."""
 
 
 def _stamps(path: str) -> Iterable[str]:
@@ -48,14 +49,15 @@ class Workspace:
     pins: list[Lock] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     """The user's files that any of the above names."""
+    builder_name: str = field(default_factory=builders.choice)
 
     @cached_property
     def nix(self) -> Nix:
         return Nix.find()
 
-    @property
-    def builder(self) -> Nix:
-        return self.nix
+    @cached_property
+    def builder(self) -> builders.Builder:
+        return builders.find(self.builder_name)
 
     def _arguments(self) -> dict[str, Any]:
         named = ("variants", "changes", "scenarios", "sets", "pins")
@@ -64,9 +66,9 @@ class Workspace:
         }
 
     def _fingerprint(self) -> str:
-        folders = [root / folder for root in self.catalogue.roots for folder in _READ_BY_NIX]
+        folders = [root / folder for root in self.catalogue.roots for folder in _READ_BY_BUILDERS]
         stamps = "\n".join(stamp for path in [*folders, *self.files] for stamp in _stamps(str(path)))
-        text = f"{self.nix.real_path(self.nix.store_dir)}\n{json.dumps(self._arguments())}\n{stamps}"
+        text = f"{self.builder.real_path(self.builder.store_dir)}\n{json.dumps(self._arguments())}\n{stamps}"
         return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
     def _noted(self, note: Path) -> Path | None:
@@ -80,30 +82,18 @@ class Workspace:
         return [self._noted(folder / short_key(fingerprint, json.dumps(want))) for want in wants]
 
     def build(self, wants: Sequence[Want]) -> list[Path | BuildFailure]:
-        """Each output's place on this file system. While no input has changed, Nix is not even started."""
+        """Each output's place on this file system. While no input has changed, no builder is even started."""
         folder, fingerprint = paths.cache() / "answers", self._fingerprint()
         notes = [folder / short_key(fingerprint, json.dumps(want)) for want in wants]
         answers: dict[Path, Path | BuildFailure] = {
             note: known for note in notes if (known := self._noted(note))
         }
         if missing := {note: want for note, want in zip(notes, wants, strict=True) if note not in answers}:
-            request = folder / f"request-{os.getpid()}.json"
-            write_atomically(
-                request,
-                json.dumps(
-                    {"lab": self._arguments(), "wants": [*missing.values()]}, ensure_ascii=False
-                ).encode(),
-            )
-            try:
-                derivations = self.nix.instantiate(
-                    paths.ROOT / "modules/nix/request.nix", {"request": str(request)}
-                )
-            finally:
-                request.unlink()
+            derivations = self.builder.evaluate({"lab": self._arguments(), "wants": [*missing.values()]})
             # An edit during the evaluation may or may not have been seen, so then nothing is noted.
             settled = fingerprint == self._fingerprint()
             try:
-                built = self.nix.realise(derivations, keep_going=True, extra_pins=self.pins)
+                built = self.builder.realise(derivations, keep_going=True, extra_pins=self.pins)
             except BuildInterrupt as interrupt:
                 for note, derivation in zip(missing, derivations, strict=True):
                     if settled and derivation in interrupt.built:
@@ -111,7 +101,7 @@ class Workspace:
                 raise
             for note, derivation in zip(missing, derivations, strict=True):
                 output = built[derivation]
-                answers[note] = output if isinstance(output, BuildFailure) else self.nix.real_path(output)
+                answers[note] = output if isinstance(output, BuildFailure) else self.builder.real_path(output)
                 if settled and isinstance(output, str):
                     write_atomically(note, output.encode())
         return [answers[note] for note in notes]

@@ -1,0 +1,31 @@
+"""`lab guix`."""
+
+import os
+import signal
+
+import click
+
+from pinlab.host.guix import Guix
+from pinlab.pins import lock
+
+# These never look for a pin in the store.
+_WITHOUT_PINS = ("--version", "--help", "help", "describe", "gc", "hash", "search", "show", "style")
+
+
+@click.command(
+    context_settings={
+        "ignore_unknown_options": True,
+        "allow_interspersed_args": False,
+        "help_option_names": [],
+    }
+)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def command(arguments: tuple[str, ...]) -> None:
+    """Run `guix ARGUMENTS` with every pin in its store: your own Guix, else the pinned one."""
+    guix = Guix.find()
+    if arguments and arguments[0] not in _WITHOUT_PINS:
+        guix.seed(lock.of_every_lab())
+    # Python ignores SIGPIPE, and Guix would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    line = guix.command(*arguments)
+    os.execv(line[0], line)

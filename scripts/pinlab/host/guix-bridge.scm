@@ -1,0 +1,103 @@
+;;; guix repl -- guix-bridge.scm COMMAND QUESTION ANSWER: how guix.py talks to
+;;; the store.  QUESTION and ANSWER are JSON files.
+
+;; Whatever an earlier `guix build -f' has compiled may be out of date.
+(set! %compile-fallback-path #f)
+
+(use-modules (guix derivations)
+             (guix gexp)
+             (guix monads)
+             (guix store)
+             (ice-9 match)
+             (json)
+             (pinlab tables)
+             (srfi srfi-1)
+             (srfi srfi-26))
+
+(define (map-array proc array)
+  (list->vector (map proc
+                     (vector->list array))))
+
+(define (keep! store folder item)
+  "Make a link in FOLDER that keeps ITEM from the garbage collector."
+  (let ((root (in-vicinity folder
+                           (basename item))))
+    (unless (file-exists? root)
+      (false-if-exception (symlink item root))
+      (add-indirect-root store root))))
+
+(define (unbuilt store derivations)
+  (derivation-build-plan store
+                         (map derivation-input derivations)
+                         #:substitutable-info (const #f)))
+
+(define (describe store derivations)
+  "Return the outputs of DERIVATIONS, and all that is left to build for them."
+  (define (output drv)
+    (cons (derivation-file-name drv)
+          (derivation->output-path drv)))
+
+  (table-of ("wanted" (list->vector (map derivation-file-name derivations)))
+            ("outputs" (map output
+                            (delete-duplicates derivations eq?)))
+            ("unbuilt" (map output
+                            (unbuilt store derivations)))))
+
+(define (evaluate store request)
+  "Describe the derivations of REQUEST."
+  (let* ((module (resolve-interface '(pinlab request)))
+         (files ((module-ref module
+                             'requested-files)
+                 request)))
+    (describe store
+              (run-with-store store
+                              (mapm %store-monad lower-object files)))))
+
+(define (seed store question)
+  "Add the \"files\" of QUESTION to STORE, each as a download would."
+  (map-array (lambda (file)
+               (let ((item (add-to-store store
+                                         (basename file) #f "sha256" file)))
+                 (keep! store
+                        (table-ref question "roots") item) item))
+             (table-ref question "files")))
+
+(define (build store question)
+  "Build the \"derivations\" of QUESTION, and describe them."
+  (let* ((files (vector->list (table-ref question "derivations")))
+         (derivations (map read-derivation-from-file files)))
+    ;; Builders' output stays in their logs, which the traces name.
+    (set-build-options store
+                       #:keep-going? (table-ref question "keep_going")
+                       #:build-verbosity 1
+                       #:print-build-trace #t
+                       #:print-extended-build-trace? #t)
+    (let ((problem (with-exception-handler store-protocol-error-message
+                                           (lambda ()
+                                             (build-derivations store
+                                                                derivations)
+                                             'null)
+                                           #:unwind? #t
+                                           #:unwind-for-type
+                                           &store-protocol-error)))
+      (for-each (cut keep! store
+                     (table-ref question "roots") <>)
+                (filter (cut valid-path? store <>)
+                        (map derivation->output-path derivations)))
+      (acons "error" problem
+             (describe store derivations)))))
+
+(match (command-line)
+  ((_ command question answer)
+   (let* ((proc (table-find "command"
+                            (table-of ("evaluate" evaluate)
+                                      ("seed" seed)
+                                      ("build" build)) command))
+          (asked (call-with-input-file question
+                   json->scm
+                   #:encoding "UTF-8"))
+          (result (with-store store
+                              (proc store asked))))
+     (call-with-output-file answer
+       (cut scm->json result <>)
+       #:encoding "UTF-8"))))
