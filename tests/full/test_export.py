@@ -40,21 +40,10 @@ def test_an_old_export_is_identical_in_an_empty_store_with_no_network(tmp_path):
 
 
 def test_timings_are_taken_again_and_a_tampered_one_differs(tmp_path):
-    lab(
-        "measure",
-        "--backend",
-        "native",
-        "--budget",
-        0,
-        "--seeds",
-        15,
-        "--out",
-        tmp_path / "old",
-        "--",
-        "true",
-    )
+    repeats = ("--backend", "native", "--budget", 0, "--seeds", 15)
+    lab("measure", *repeats, "--out", tmp_path / "old", "--", "true")
     results = json.loads((file := tmp_path / "old/results.json").read_text())
     time = results["cells"][0]["metrics"]["time"]
-    time["samples"] = [1e12 + sample for sample in time["samples"]]
+    time["samples"] = [10**15 + sample for sample in time["samples"]]
     file.write_text(json.dumps(results))
     assert "    time: was" in lab("reproduce", tmp_path / "old", "--out", tmp_path / "new", status=1).stdout

@@ -78,4 +78,7 @@ def test_timings_are_held_against_their_noise(judge):
     assert judge(timed(1), timed(1)) == "identical\nIn 1 cell: 1 timing within the noise."
     assert judge(timed(1), timed(1.5)).startswith("differs")
     assert judge(timed(1), timed(0.5)).startswith("differs")
+    [slow], [quick] = timed(1000), timed(1)
+    slow.yardstick, quick.yardstick = [2.0], [1.0]
+    assert "beyond a noise of 200%" in judge([slow], [quick])
     assert "1 timing too noisy or too few to judge" in judge(timed(1, 1), timed(1.5, 1))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 
 from pinlab.analysis import provenance, verdict
 from pinlab.analysis.verdict import EXACT_CLOCKS, MetricChange
@@ -61,8 +62,10 @@ def find(recorded: Path, repeated: Path) -> Outcome:
     verdict.settle_timings(change for _, _, change in timings)
     for cell, name, change in timings:
         if change.changed:
-            figures = f"{wording.number(change.base)} {change.unit}, now {wording.number(change.new)}"
-            outcome.differs(cell, f"{name}: was {figures}; {wording.evidence(change)}")
+            was = median(cell.metrics[name].samples)
+            now = change.new if was == change.base else change.base
+            figures = f"was {wording.number(was)} {change.unit}, now {wording.number(now)}"
+            outcome.differs(cell, f"{name}: {figures}, beyond a noise of {change.noise_percent:.0f}%")
         else:
             outcome.tally["unjudged" if change.doubt else "timings"] += 1
     return outcome
@@ -80,7 +83,9 @@ def _metrics(old: Cell, new: Cell, outcome: Outcome) -> Iterator[tuple[str, Metr
             units = f"{wording.unit_and_clock(before)}, now in {wording.unit_and_clock(after)}"
             outcome.differs(old, f"{name}: was in {units}")
         elif before.clock not in EXACT_CLOCKS:
-            yield name, verdict.measure(old, new, name)
+            # Always as a rise. No fall exceeds 100%, which a busy host's noise can.
+            lower, higher = (old, new) if median(before.samples) <= median(after.samples) else (new, old)
+            yield name, verdict.measure(lower, higher, name)
         elif before.samples != after.samples:
             outcome.differs(old, f"{name}: {_first_unequal(before, after, new.seeds)}")
         else:
