@@ -3,14 +3,31 @@
 import json
 import os
 import subprocess
-import sys
 
 import pytest
 
 from lab_cli import cells_in, lab, run_cells, samples
 from pinlab.host import namespaces
+from pinlab.pins import lock
 
 ONE_CELL = ("parse-ini", "--with", "build=inih", "--seeds", 2)
+
+
+def reproduce_offline(result, home):
+    """As a user who has only the export, no network, and whatever cache is in `home`."""
+    (folder := home / result.name).mkdir(parents=True)
+    lab("export", result, "--out", folder / "export.tar")
+    subprocess.run(["tar", "-xf", "export.tar"], cwd=folder, check=True)
+    offline = ["unshare", "--net", *(["--map-current-user"] if os.geteuid() else [])]
+    done = subprocess.run(
+        [*offline, "pinlab-export/reproduce", "--out", "again"],
+        cwd=folder,
+        env={"PATH": "/usr/bin:/bin", "HOME": str(home), "PINLAB_NIX": "pinned"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0 and done.stdout.startswith("identical\n"), done.stdout + done.stderr
+    return done
 
 
 @pytest.mark.skipif(not namespaces.usable(), reason="needs a network namespace")
@@ -21,22 +38,15 @@ def test_an_old_export_is_identical_in_an_empty_store_with_no_network(tmp_path):
     table.write_text(table.read_text().replace('source = "libinih"', 'source = "libinih"\ncflags = ["-O0"]'))
     [after] = run_cells(tmp_path / "after", *ONE_CELL, cwd=own)
     assert samples(after, "instructions.user")[0] > 1.2 * samples(before, "instructions.user")[0]
-    lab("export", tmp_path / "before", "--out", tmp_path / "before.tar", cwd=own)
 
-    (elsewhere := tmp_path / "someone's é").mkdir()
-    subprocess.run(["tar", "-xf", tmp_path / "before.tar"], cwd=elsewhere, check=True)
-    offline = ["unshare", "--net", *(["--map-current-user"] if os.geteuid() else [])]
-    done = subprocess.run(
-        [*offline, "pinlab-export/reproduce", "--out", "again"],
-        cwd=elsewhere,
-        env={"PATH": "/usr/bin:/bin", "HOME": str(elsewhere), "PINLAB_NIX": "pinned"},
-        capture_output=True,
-        text=True,
-    )
-    print(done.stdout, done.stderr, file=sys.stderr)
-    assert done.returncode == 0 and done.stdout.startswith("identical\n")
+    done = reproduce_offline(tmp_path / "before", home := tmp_path / "someone's é")
     assert "Setting up the pinned Python" in done.stderr and "Building inih" in done.stderr
-    assert cells_in(elsewhere / "again")[0]["metrics"] == before["metrics"]
+    assert cells_in(home / "before/again")[0]["metrics"] == before["metrics"]
+
+    # No lock of the lab pins this package, and that machine has no index to look it up in.
+    [cell] = run_cells(tmp_path / "ad-hoc", "--package", "hello", "--", "hello", command="measure")
+    assert "hello/trixie" in cell["provenance"]["pins"] and "hello" not in lock.read("trixie")["packages"]
+    reproduce_offline(tmp_path / "ad-hoc", home)
 
 
 def test_timings_are_taken_again_and_a_tampered_one_differs(tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from pinlab.errors import InputError
+from pinlab.host import builders
 from pinlab.reproduction import differences, export, record, recording, replaying, summary
 from pinlab.results import store
 from pinlab.runs import out_folder
@@ -82,6 +83,8 @@ def command(names: tuple[str, ...], out: Path | None, guix: bool, accel: str | N
         raise InputError("name a result folder, or an archive of `lab export`")
     if out:
         out_folder.check_usable(out)
+    # A lab that Guix installed builds with Guix, which the record's own pinlab cannot know.
+    settings = THROUGH_GUIX if guix else {"PINLAB_BUILDER": builders.choice()}
     with export.opened(Path(names[0])) as opened:
-        status = _reproduce(opened, out, accel, THROUGH_GUIX if guix else {})
+        status = _reproduce(opened, out, accel, settings)
     sys.exit(status)

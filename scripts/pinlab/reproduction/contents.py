@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,6 @@ from pinlab.runs import sources
 
 # A user's lab may share its folder with a whole project, so only what `lab` reads is taken.
 _LAB_PARTS = ("profiles", "modules", "tests/scenarios")
-_PINLAB_PARTS = ("scripts", "templates", "flake.nix", "flake.lock", "guix.scm", "channels.scm", "LICENSE")
 
 
 @dataclass
@@ -72,9 +72,13 @@ def of_staged_source(tree: Path) -> Contents:
     return contents
 
 
+def _pinlab_parts() -> list[str]:
+    return ["LICENSE", *tomllib.loads((paths.ROOT / "modules/recipes/lists.toml").read_text())["installed"]]
+
+
 def of_lab(root: Path, declared: Iterable[str]) -> Contents:
     """`declared` are the patches and fragments that variants name, which may lie anywhere."""
-    parts = [*_LAB_PARTS, *(_PINLAB_PARTS if root == paths.ROOT else ())]
+    parts = _pinlab_parts() if root == paths.ROOT else _LAB_PARTS
     # These are relative to a table of this lab. One that is written as an absolute path cannot be moved.
     named = [os.path.normpath(file) for file in declared if file.startswith(f"{root}/profiles/variants/")]
     # Deep enough for every `../` in them. The folders' real names would tell of this machine.

@@ -1,18 +1,11 @@
 """The pinned files without which a run cannot be made on a machine that has nothing."""
 
-import json
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
-from pinlab import paths
 from pinlab.host import nix_seed, nix_setup, tools
-from pinlab.host.nix import Nix
 from pinlab.pins import lock
 from pinlab.pins.lock import PinnedFile
-from pinlab.reproduction import request
 from pinlab.runs.jobs import Job
-from pinlab.runs.scratch import scratch_in_cache
 from pinlab.runs.workspace import Workspace
 
 # The bootstrap's first Python is a part of `host`.
@@ -21,12 +14,8 @@ _HOST_SETS = ("host", "patchelf", "seed", nix_setup.PINNED["pinned"])
 
 def pinned_files(workspace: Workspace, jobs: Sequence[Job]) -> list[PinnedFile]:
     """Nix only evaluates for this; it builds nothing."""
-    nix = Nix.find()
-    asked = {"lab": request.lab_arguments(workspace), "wants": [job.plan() for job in jobs]}
-    with scratch_in_cache():
-        file = Path(tempfile.gettempdir(), "request.json")
-        file.write_text(json.dumps(asked, ensure_ascii=False))
-        plans = nix.instantiate(paths.ROOT / "modules/nix/request.nix", {"request": str(file)})
+    nix = workspace.nix
+    plans = nix.evaluate({"lab": workspace.arguments(), "wants": [job.plan() for job in jobs]})
     seeds = nix_seed.seeds([*lock.of_every_lab(), *workspace.pins], nix.store_dir)
     built_from = [seeds[path].file for path in nix.outputs_beneath(plans) if path in seeds]
     on_host = [file for name in _HOST_SETS for file in tools.files_of(name)]

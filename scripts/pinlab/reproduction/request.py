@@ -17,12 +17,6 @@ type Kind = Literal["source", "patch", "copy", "scenario"]
 _ADDITIONS = ("variants", "changes", "scenarios", "sets", "pins")
 
 
-def lab_arguments(workspace: Workspace) -> dict[str, Any]:
-    """As modules/nix/request.nix takes them."""
-    roots = [str(root) for root in workspace.catalogue.roots[1:]]
-    return {"roots": roots} | {name: getattr(workspace, name) for name in _ADDITIONS}
-
-
 def _moved(request: Request, move: Callable[[Kind, Any], Any]) -> Request:
     """The same request, with every path replaced."""
 

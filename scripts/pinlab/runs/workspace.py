@@ -59,7 +59,7 @@ class Workspace:
     def builder(self) -> builders.Builder:
         return builders.find(self.builder_name)
 
-    def _arguments(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, Any]:
         named = ("variants", "changes", "scenarios", "sets", "pins")
         return {"roots": [str(root) for root in self.catalogue.roots[1:]]} | {
             n: getattr(self, n) for n in named
@@ -68,7 +68,7 @@ class Workspace:
     def _fingerprint(self) -> str:
         folders = [root / folder for root in self.catalogue.roots for folder in _READ_BY_BUILDERS]
         stamps = "\n".join(stamp for path in [*folders, *self.files] for stamp in _stamps(str(path)))
-        text = f"{self.builder.real_path(self.builder.store_dir)}\n{json.dumps(self._arguments())}\n{stamps}"
+        text = f"{self.builder.real_path(self.builder.store_dir)}\n{json.dumps(self.arguments())}\n{stamps}"
         return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
     def _noted(self, note: Path) -> Path | None:
@@ -89,7 +89,7 @@ class Workspace:
             note: known for note in notes if (known := self._noted(note))
         }
         if missing := {note: want for note, want in zip(notes, wants, strict=True) if note not in answers}:
-            derivations = self.builder.evaluate({"lab": self._arguments(), "wants": [*missing.values()]})
+            derivations = self.builder.evaluate({"lab": self.arguments(), "wants": [*missing.values()]})
             # An edit during the evaluation may or may not have been seen, so then nothing is noted.
             settled = fingerprint == self._fingerprint()
             try:
