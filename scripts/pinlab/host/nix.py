@@ -204,7 +204,8 @@ class Nix:
         roots = self.installation.state / "roots"
         for batch in itertools.batched(sorted(set(store_paths)), BATCH, strict=False):
             root = roots / short_key(*batch) / "root"
-            if not (root.parent / "complete").exists():
+            # This is also what brings outputs from a binary cache, so a root from an earlier store is not enough.
+            if not all(path.exists() for path in (root.parent / "complete", *map(self.real_path, batch))):
                 with locked(roots / "lock"):
                     root.parent.mkdir(exist_ok=True)
                     self._output("nix-store", "--realise", "--add-root", root, *batch)
