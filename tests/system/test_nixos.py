@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -154,7 +155,8 @@ def test_only_legacy_packages_fetch_nixpkgs(which, tmp_path):
     for part in ("modules", "profiles", "scripts", "templates"):
         shutil.copytree(ROOT / part, copy / part, ignore=shutil.ignore_patterns("__pycache__"))
     (copy / "tests/scenarios").mkdir(parents=True)
-    shutil.copy(ROOT / "flake.nix", copy)
+    for file in filter(Path.is_file, ROOT.glob("[!.]*")):
+        shutil.copy(file, copy)
     locks = json.loads((ROOT / "flake.lock").read_text())
     locked = locks["nodes"]["nixpkgs"]["locked"]
     missing = {"type": "path", "path": str(tmp_path / "no-nixpkgs"), "narHash": locked["narHash"]}
