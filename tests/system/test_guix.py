@@ -126,3 +126,15 @@ def test_the_linters_fail_on_a_warning(tmp_path):
       (define-public sloppy (package (inherit pinlab) (name "sloppy") (description "")))""")
     assert "description should not be empty" in guile.lint(tmp_path)
     assert "+(define-public sloppy\n" in guile.style([file])
+
+
+def test_the_doctor_removes_a_damaged_item_and_no_other(tmp_path):
+    settings = PINNED | {"PINLAB_BUILDER": "guix"}
+    builder = Guix(guix_setup.pinned())
+    (file := tmp_path / "mine").write_text(str(tmp_path))
+    item = builder.real_path(guix("download", f"file://{file}").stdout.split()[0])
+    assert "Nothing is damaged" in lab("doctor", "--repair", item, env=settings).stdout
+    item.chmod(0o644)
+    item.write_text("changed")
+    assert f"{item.name}, which was damaged" in lab("doctor", "--repair", item, env=settings).stdout
+    assert not item.exists()

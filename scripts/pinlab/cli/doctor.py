@@ -7,7 +7,6 @@ import click
 
 from pinlab.errors import InputError
 from pinlab.host.doctor import all_checks
-from pinlab.host.nix import Nix
 from pinlab.host.repair import remove_damaged
 
 COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
@@ -15,7 +14,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 def _repair(suspects: tuple[Path, ...]) -> None:
     click.echo(f"Reading {'those paths' if suspects else 'the whole store'}", err=True)
-    removed = remove_damaged(Nix.find(), suspects)
+    removed = remove_damaged(suspects)
     for path in removed:
         click.echo(f"Removed {path}, which was damaged. The next run makes it again.")
     if not removed:
@@ -23,9 +22,7 @@ def _repair(suspects: tuple[Path, ...]) -> None:
 
 
 @click.command()
-@click.option(
-    "--repair", is_flag=True, help="Instead, remove what is damaged in Nix's store, or among PATHs."
-)
+@click.option("--repair", is_flag=True, help="Instead, remove what is damaged in the store, or among PATHs.")
 @click.argument("suspects", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
 def command(repair: bool, suspects: tuple[Path, ...]) -> None:
     """Check that this machine can run the lab, and say how to mend it if not."""

@@ -32,7 +32,9 @@ def quick_checks() -> list[Finding]:
 
 
 def all_checks() -> list[Finding]:
-    return [*quick_checks(), mirror(), nix(), kvm()]
+    from pinlab.host import builders
+
+    return [*quick_checks(), mirror(), nix() if builders.choice() == "nix" else guix(), kvm()]
 
 
 def architecture() -> Finding:
@@ -110,6 +112,20 @@ def nix() -> Finding:
     if kind == "system" and not found.sandboxed:
         return Finding("nix", "warning", f"{description}, has no sandbox", "set `sandbox = true` in nix.conf")
     return Finding("nix", "ok", description)
+
+
+def guix() -> Finding:
+    from pinlab.host.guix import Guix
+
+    try:
+        found = Guix.find()
+        found.evaluate({"lab": {"pins": []}, "wants": []})
+    except LabError as error:
+        return Finding(
+            "guix", "error", str(error), "mend that, or set PINLAB_GUIX or PINLAB_BUILDER to another"
+        )
+    kind, version = found.installation.kind, found.installation.version
+    return Finding("guix", "ok", f"{kind} Guix {version}, store in {found.real_path(found.store_dir)}")
 
 
 def kvm(device: Path = Path("/dev/kvm")) -> Finding:

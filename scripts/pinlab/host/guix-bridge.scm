@@ -6,8 +6,10 @@
 
 (use-modules (guix derivations)
              (guix gexp)
+             (guix hash)
              (guix monads)
              (guix store)
+             (ice-9 ftw)
              (ice-9 match)
              (json)
              (pinlab tables)
@@ -87,12 +89,53 @@
       (acons "error" problem
              (describe store derivations)))))
 
+(define (with-referrers store items)
+  (let ((more (lset-union string=? items
+                          (append-map (cut referrers store <>) items))))
+    (if (= (length more)
+           (length items)) items
+        (with-referrers store more))))
+
+(define (repair store question)
+  "Delete and return those \"items\" of QUESTION that have changed, or if it has
+none, those of all that its \"roots\" keep.  What refers to them goes too."
+  (define roots
+    (table-ref question "roots"))
+
+  (define (kept)
+    (requisites store
+                (filter (cut valid-path? store <>)
+                        (map (cut in-vicinity
+                                  (%store-prefix) <>)
+                             (scandir roots
+                                      (negate (cut string-prefix? "." <>)))))))
+
+  (define (intact? item)
+    (equal? (query-path-hash store item)
+            (false-if-exception (file-hash* item
+                                            #:recursive? #t
+                                            #:select? (const #t)))))
+
+  (let* ((damaged (remove intact?
+                          (match (table-list question "items")
+                            (() (kept))
+                            (items items))))
+         (doomed (with-referrers store damaged)))
+    (for-each (lambda (item)
+                (false-if-exception (delete-file (in-vicinity roots
+                                                              (basename item)))))
+              doomed)
+    (unless (null? doomed)
+      (delete-paths store doomed))
+    (list->vector damaged)))
+
 (match (command-line)
   ((_ command question answer)
    (let* ((proc (table-find "command"
                             (table-of ("evaluate" evaluate)
                                       ("seed" seed)
-                                      ("build" build)) command))
+                                      ("build" build)
+                                      ("repair" repair)) command))
           (asked (call-with-input-file question
                    json->scm
                    #:encoding "UTF-8"))

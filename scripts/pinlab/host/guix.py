@@ -115,6 +115,10 @@ class Guix:
         self._add(missing)
         return len(missing)
 
+    def remove_damaged(self, suspects: Sequence[str]) -> list[str]:
+        """Reads all that the lab has built unless given `suspects`. What refers to a damaged item goes with it."""
+        return list(self._ask("repair", {"items": suspects, "roots": str(self._roots)}))
+
     def seed_first_tool(self, documents: Iterable[Lock]) -> None:
         """No derivation can be computed without busybox's package."""
         seeds = self._seeds(documents).items()

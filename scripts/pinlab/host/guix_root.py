@@ -30,6 +30,8 @@ _ENVIRONMENT = {
     "XDG_CACHE_HOME": "/gnu/cache",
     "TMPDIR": "/gnu/tmp",
     "PATH": "/usr/bin",
+    # This machine's /etc/ld.so.cache may name libraries of its own, as in /usr/local.
+    "LD_LIBRARY_PATH": "/usr/lib/x86_64-linux-gnu",
     "LC_ALL": "C.UTF-8",
 }
 _QUERIES = {"-R", "--requisites", "--references", "--referrers", "--derivers", "--list-roots"}

@@ -74,6 +74,11 @@ def _trust_compiled_files(tree: Path) -> None:
 
 
 def pinned(substitutes: bool = False) -> Installation:
+    if paths.ROOT.is_relative_to("/gnu"):
+        raise InputError(
+            "this lab is in /gnu/store, where the pinned Guix has a store of its own; "
+            "set PINLAB_GUIX=system, or use scripts/lab in a checkout"
+        )
     if not namespaces.usable():
         cause, mend = namespaces.cause_and_mend()
         raise LabError(f"the pinned Guix cannot make its root: {cause}. To mend that, {mend}.")

@@ -1,22 +1,31 @@
-"""Finds what has changed in Nix's store since it was made, and removes it, so that it is made again."""
+"""Finds what has changed in the builder's store since it was made, and removes it, so that it is made again."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from pinlab.errors import InputError, LabError
+from pinlab.host import builders
+from pinlab.host.guix import Guix
 from pinlab.host.nix import Nix
 from pinlab.host.nix_log import last_error, plain
 
 
-def _store_path(nix: Nix, path: Path) -> str:
-    for store in (nix.real_path(nix.store_dir), Path(nix.store_dir)):
+def _store_path(builder: builders.Builder, path: Path) -> str:
+    for store in (builder.real_path(builder.store_dir), Path(builder.store_dir)):
         if path.absolute().is_relative_to(store) and (inside := path.absolute().relative_to(store).parts):
-            return f"{nix.store_dir}/{inside[0]}"
-    raise InputError(f"{path} is not in the store {nix.real_path(nix.store_dir)}")
+            return f"{builder.store_dir}/{inside[0]}"
+    raise InputError(f"{path} is not in the store {builder.real_path(builder.store_dir)}")
 
 
-def remove_damaged(nix: Nix, suspects: Sequence[Path]) -> list[str]:
+def remove_damaged(suspects: Sequence[Path]) -> list[str]:
+    if builders.choice() == "nix":
+        return _remove_from_nix(Nix.find(), suspects)
+    guix = Guix.find()
+    return guix.remove_damaged([_store_path(guix, path) for path in suspects])
+
+
+def _remove_from_nix(nix: Nix, suspects: Sequence[Path]) -> list[str]:
     """Reads the whole store unless given `suspects`. What refers to a damaged path goes with it."""
     chosen = [_store_path(nix, path) for path in suspects]
     scope = ["--verify-path", *chosen] if chosen else ["--verify", "--check-contents"]
