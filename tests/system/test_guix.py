@@ -1,5 +1,6 @@
 """Guix as the lab's builder, and that it makes the same bytes as Nix."""
 
+import json
 import os
 import re
 import shlex
@@ -15,6 +16,7 @@ from lab_cli import ROOT, cells_in, lab, samples
 from pinlab.checks import guile
 from pinlab.host import guix_setup
 from pinlab.host.guix import Guix
+from pinlab.pins import lock
 from pinlab.runs.workspace import Workspace
 
 PINNED = {"PINLAB_GUIX": "pinned"}
@@ -73,6 +75,20 @@ def test_the_daemon_ends_with_the_command(ending):
         while any(Path(f"/proc/{pid}/cwd").exists() for pid in started):
             assert time.monotonic() < deadline, started
             time.sleep(0.02)
+
+
+def test_a_user_without_an_account_can_build(tmp_path):
+    """A build that is new each time, so that the daemon has to start it."""
+    (file := tmp_path / "new.scm").write_text(
+        f'(use-modules (pinlab declarations) (pinlab recipes)) (json-step %default-lab "new" "{tmp_path}")'
+    )
+    builder = Guix(guix_setup.pinned())
+    builder.seed_first_tool(lock.of_every_lab())
+    stranger = ["unshare", "--map-user=54321", "--map-group=54321"]
+    expression = f"(primitive-load {json.dumps(str(file))})"
+    command = builder.command("build", "-L", ROOT / "modules/guix", "-e", expression)
+    built = subprocess.run([*stranger, *command], stdout=subprocess.PIPE, text=True, check=True)
+    assert json.loads(builder.real_path(built.stdout.strip()).read_text()) == str(tmp_path)
 
 
 @pytest.fixture

@@ -83,6 +83,9 @@ def _enter_root(tree: Path, home: Path) -> None:
         os.symlink(f"usr/{folder}", f"/{folder}")
     _show(old, Path("/"))
     _checked(_libc.umount2(bytes(old), _MNT_DETACH), old)
+    # Guix looks its user up, who may have no line there, or one that only this machine's libraries can find.
+    (accounts := Path("/.passwd")).write_text(f"user:x:{os.geteuid()}:{os.getegid()}::/gnu/tmp:/bin/sh\n")
+    _mount(accounts, Path("/etc/passwd"), None, _MS_BIND)
     os.chdir(here)
 
 
