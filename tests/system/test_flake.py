@@ -37,6 +37,9 @@ def test_both_apply_inheritance_alike():
     names = " ".join(f'"{key}"' for key in keys)
     by_nix = evaluate(f"lab: builtins.mapAttrs (_: lab.util.pick [ {names} ]) lab.declarations.variants")
     for name, row in CATALOGUE.variants.items():
+        if row.fragments:  # Only Nix reads these, and puts their options before the row's flags.
+            flags = by_nix[name]["flags"]
+            by_nix[name]["flags"] = flags[len(flags) - len(row.flags) :]
         assert {k: v for k, v in by_nix[name].items() if v} == {k: v for k in keys if (v := getattr(row, k))}
 
 
