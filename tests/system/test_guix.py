@@ -32,7 +32,9 @@ def crossed():
 def test_a_variant_has_the_hash_that_each_builder_gives_it(crossed):
     [shown] = re.findall(r"^equal +wolfssl-plain +sha256:(\w+)$", crossed, re.M)
     [by_nix] = Workspace(builder_name="nix").build([{"kind": "variant", "of": {"name": "wolfssl-plain"}}])
-    by_guix = guix("build", "-L", "modules/guix", "pinlab-wolfssl-plain").stdout.strip()
+    by_guix = guix(
+        "build", "-L", "modules/guix", "-e", "(@ (pinlab packages) pinlab-wolfssl-plain)"
+    ).stdout.strip()
     assert by_guix.startswith("/gnu/store/") and "/nix/store/" in str(by_nix)
     assert guix("hash", "-S", "nar", "-f", "hex", by_guix).stdout.strip() == shown
     assert lab("nix", "hash", "path", "--base16", by_nix).stdout.strip() == shown

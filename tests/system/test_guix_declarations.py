@@ -1,13 +1,12 @@
 """Nix, Guix and Python read every declaration alike. Nothing is built here."""
 
 import json
-import re
 import shutil
 import tomllib
 
 import pytest
 
-from guix_tools import Graph, guile, guix
+from guix_tools import Graph, guile
 from lab_cli import FIXTURE_LAB, ROOT, lab
 from pinlab.declarations import matrix
 from pinlab.declarations.catalogue import Catalogue
@@ -214,30 +213,32 @@ def test_the_channel_offers_every_variant_guest_and_scenario(tmp_path):
     assert {"pinlab", *(f"pinlab-{name}" for name in names)} <= set(found["packages"])
 
 
-def test_stock_variants_and_the_system_evaluate_to_derivations():
-    graph = Graph(Guix(guix_setup.pinned()))
-    options = ("-L", "modules/guix", "-d", "--no-grafts")
-    stock = guix(
-        "build", *options, "-e", "((@ (pinlab stock) stock-variants) (@ (pinlab declarations) %default-lab))"
-    )
-    assert stock.returncode == 0, stock.stderr
+def test_stock_variants_and_the_system_evaluate_to_derivations(tmp_path):
+    """In one process, since they share the derivations of Guix's whole toolchain."""
+    builder = Guix(guix_setup.pinned())
+    builder.seed_first_tool(lock.of_every_lab())
+    program = """
+      (use-modules (guix) (pinlab declarations) (pinlab stock) (pinlab system))
+      (with-store store
+        (define (beneath object)
+          (let ((drv (run-with-store store (lower-object object))))
+            (list->vector (requisites store (list (derivation-file-name drv))))))
+        (parameterize ((%graft? #f))
+          (acons "system" (beneath %lab-system)
+                 (map (lambda (one) (cons (package-name one) (beneath one))) (stock-variants %default-lab)))))"""
+    beneath = guile(tmp_path, program)
 
-    def builder_of(name):
-        [drv] = [drv for drv in stock.stdout.split() if re.search(rf"-pinlab-stock-{name}-[\d.]+\.drv", drv)]
-        _, inputs, sources, *_ = graph.read(drv)
-        [script] = [path for path in sources if path.endswith("-builder")]
-        return graph.builder.real_path(script).read_text(), [other for other, _ in inputs]
+    def has(name, ending):
+        return [path for path in beneath[name] if path.endswith(ending)]
 
-    assert all(
-        flag in builder_of("wolfssl-intelasm")[0] for flag in CATALOGUE.variants["wolfssl-intelasm"].flags
-    )
-    assert "--enable-intelasm" not in builder_of("wolfssl-plain")[0]
-    [patched] = set(builder_of("dbus-1.16-read64k")[1]) - set(builder_of("dbus-1.16")[1])
-    assert "-dbus-read-64k.patch" in guix("gc", "--requisites", patched).stdout
+    def flags_of(variant):
+        name = f"pinlab-stock-{variant}"
+        [script] = [path for path in has(name, "-builder") if f"-{name}-" in path]
+        return builder.real_path(script).read_text()
 
-    graph.builder.seed_first_tool(lock.of_every_lab())
-    system = guix("system", "vm", *options, "-e", "(@ (pinlab system) %lab-system)")
-    assert system.returncode == 0, system.stderr
-    beneath = guix("gc", "--requisites", system.stdout.strip()).stdout
+    assert all(flag in flags_of("wolfssl-intelasm") for flag in CATALOGUE.variants["wolfssl-intelasm"].flags)
+    assert "--enable-intelasm" not in flags_of("wolfssl-plain")
+    assert has("pinlab-stock-dbus-1.16-read64k", "-dbus-read-64k.patch")
+    assert not has("pinlab-stock-dbus-1.16", "-dbus-read-64k.patch")
     for part in ("-pinlab.drv", "-ingress-shaper-1.0.drv", "-shepherd-ingress-shaper.scm.drv"):
-        assert part in beneath
+        assert has("system", part), part

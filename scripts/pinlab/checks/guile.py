@@ -9,8 +9,10 @@ from pathlib import Path
 
 from pinlab.host import guix_setup
 from pinlab.host.guix import MODULES, Guix
-from pinlab.pins import lock
 from pinlab.runs.scratch import scratch_in_cache
+
+# An inherited package has its parent's patches, which bear the parent's name. Tests compute every derivation.
+_LEFT_OUT = "patch-file-names,derivation"
 
 
 def _run(guix: Guix, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
@@ -36,11 +38,9 @@ def style(files: Sequence[Path]) -> str | None:
 def lint(modules: Path = MODULES) -> str | None:
     """The warnings on the packages in `modules`. Checkers that need the network are left out."""
     guix = Guix(guix_setup.pinned())
-    guix.seed_first_tool(lock.read_all().values())
     search = ("-L", MODULES, "-L", modules) if modules != MODULES else ("-L", MODULES)
     listed = _run(guix, "repl", *search, "--", Path(__file__).with_name("packages.scm"), modules)
     if listed.returncode or listed.stderr or not listed.stdout:
         return listed.stderr or f"{modules} has no packages"
-    # An inherited package has its parent's patches, which bear the parent's name.
-    done = _run(guix, "lint", "--no-network", "--exclude=patch-file-names", *search, *listed.stdout.split())
+    done = _run(guix, "lint", "--no-network", f"--exclude={_LEFT_OUT}", *search, *listed.stdout.split())
     return (done.stdout + done.stderr) or (f"status {done.returncode}" if done.returncode else None)
