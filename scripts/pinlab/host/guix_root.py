@@ -7,6 +7,7 @@ namespace whose first process is ours, so the daemon and its builds end with the
 import ctypes
 import fcntl
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -139,6 +140,9 @@ def main(tree: str, home: str, flag: str, *arguments: str) -> int:
     Path("/proc/self/setgroups").write_text("deny")
     Path("/proc/self/uid_map").write_text(f"{user or _ROOT_APPEARS_AS} {user} 1")
     Path("/proc/self/gid_map").write_text(f"{group or _ROOT_APPEARS_AS} {group} 1")
+    # An interrupted build leaves its folder.
+    for folder in Path(home, "root/gnu/tmp").glob("guix-build-*") if collects else ():
+        shutil.rmtree(folder, ignore_errors=True)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if first := os.fork():
         return _status(os.waitpid(first, 0)[1])
