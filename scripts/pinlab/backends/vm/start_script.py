@@ -14,6 +14,9 @@ _KERNEL_ARGUMENTS = (
     "nokaslr norandmaps lsm=capability audit=0 tsc=reliable nowatchdog random.trust_bootloader=on "
     "systemd.show_status=error systemd.log_color=0"
 )
+# A guest reads the host's time-stamp counter. On a busy host it can misjudge its rate many times over, and then
+# every timeout in it is wrong. So it is told the rate, which Linux on x86 shows as half its BogoMIPS.
+_COUNTER_RATE = '/^bogomips/ { if ($3 > 1000) printf "tsc_early_khz=%d", $3 * 500; exit }'
 _DISK = "8G"
 _TRACER_MEGABYTES = 1024
 
@@ -43,14 +46,7 @@ def _machine(plan: Plan, node: str, files: Path, online: bool) -> list[str]:
             str(declared.cpus),
         ),
         *("-m", str(declared.memory + (_TRACER_MEGABYTES if plan.tracer else 0)), "-display", "none"),
-        *(
-            "-kernel",
-            f"{kernel.tree}/boot/vmlinuz",
-            "-initrd",
-            str(kernel.initrd),
-            "-append",
-            _KERNEL_ARGUMENTS,
-        ),
+        *("-kernel", f"{kernel.tree}/boot/vmlinuz", "-initrd", str(kernel.initrd)),
         *(
             "-netdev",
             f"user,id=user.0,restrict={'off' if online else 'on'},ipv6=off",
@@ -99,7 +95,8 @@ if [ ! -e disk.img ]; then
   MKE2FS_CONFIG={defaults} {mke2fs} -q -t ext4 -J size=16 \\
     -E lazy_itable_init=1,lazy_journal_init=1 disk.img {_DISK} >/dev/null
 fi
-exec {shlex.join(_machine(plan, node, files, online))} \\
+rate=$({busybox} awk {shlex.quote(_COUNTER_RATE)} /proc/cpuinfo) || rate=
+exec {shlex.join(_machine(plan, node, files, online))} -append "{_KERNEL_ARGUMENTS} $rate" \\
   -virtfs {share}=shared,path=shared/ -virtfs {share}=xchg,path=xchg {" ".join(cards)} "$@"
 """)
     script.chmod(0o755)
