@@ -33,3 +33,13 @@ def test_a_variant_against_itself_on_other_seeds(tmp_path):
             "cells"
         ]
         assert {metric["verdict"] for metric in cell["metrics"].values()} == {"same"}, (base, new)
+
+
+def test_a_guest_that_mostly_waits_repeats_too(tmp_path):
+    """Idle time is skipped thousands of times here, and one skip that is too long changes the counts."""
+    profiles = set()
+    for run in range(3):
+        options = ("--with", "shaper=adaptive", "--set", "seconds=20", "--fresh")
+        [cell] = run_cells(tmp_path / str(run), "shaping", *options)
+        profiles.add((tmp_path / str(run) / cell["profile"]).read_bytes())
+    assert len(profiles) == 1

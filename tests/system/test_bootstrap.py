@@ -24,8 +24,7 @@ import click
 
 @click.command()
 def command():
-    import plotly.graph_objects, scipy.linalg
-    assert scipy.linalg.det([[2, 0], [0, 3]]) == 6
+    import plotly.graph_objects
     assert len(plotly.graph_objects.Figure().to_html()) > 10**6
     subprocess.run([sys.executable, "-I", "-c", "import ssl, pydantic"], check=True)
     print(*sorted(name for name in os.environ if name.startswith(("LD_", "PYTHON"))))

@@ -89,7 +89,10 @@ static void on_translation(qemu_plugin_id_t plugin G_GNUC_UNUSED, struct qemu_pl
 
 	if ((int64_t)address >= 0) {
 		instrument_user(block);
-	} else if (counting) {
+		return;
+	}
+	idle_instrument(block);
+	if (counting) {
 		tasks_instrument(block, true);
 		tally_instrument(qemu_plugin_tb_get_insn(block, 0), KERNEL, address, qemu_plugin_tb_n_insns(block));
 		tasks_instrument(block, false);

@@ -32,6 +32,9 @@ void region_end(const char *name);
 const char *region_current(void);
 void regions_dump(FILE *out);
 
+/* idle.c: an exact clock while the processor is halted. */
+void idle_instrument(struct qemu_plugin_tb *block);
+
 /* control.c: the line to the driver. */
 void control_open(int socket);
 void control_yield(void);

@@ -80,7 +80,7 @@ class Exact(NamespaceBackend):
 
     @cached_property
     def _kernel(self) -> KernelPlaces:
-        command = [self.busybox, "grep", "]$", "/proc/kallsyms"]
+        command = [self.busybox, "grep", "-F", "]", "/proc/kallsyms"]
         return KernelPlaces(
             self.plan.tools["snapshot"] / "symbols", lambda: self.agent.must(command).decode()
         )
