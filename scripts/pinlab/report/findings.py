@@ -97,7 +97,7 @@ def _difference(comparison: CellComparison, headline: list[str], axes: list[str]
         f"From {wording.number(change.base)} to {wording.number(change.new)} "
         f"{wording.unit_and_clock(change)}; {wording.evidence(change)}."
     )
-    if largest:
+    if largest and change.clock == "instructions":
         evidence += f" Largest by function: {largest} instructions."
     return Finding(change.verdict, wording.verdict(change), f"{subject}: {total}", evidence)
 
