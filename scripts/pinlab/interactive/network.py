@@ -31,6 +31,11 @@ def _must(guest: VmGuest) -> None:
         raise GuestFailure(f"setting up '{guest.name}' failed with status {status}")
 
 
+def _ending(lines: list[str], count: int = 30) -> list[str]:
+    """A panic's first line is its cause, and a long backtrace follows it."""
+    return [line for line in lines[:-count] if "Kernel panic" in line][-1:] + lines[-count:]
+
+
 class Network:
     """`kept` is a folder for the nodes' disks. Those boot anew, since no snapshot matches their contents."""
 
@@ -120,7 +125,7 @@ class Network:
 
     def last_words(self) -> str:
         return "".join(
-            f"\nConsole of {name}, last lines:\n  " + "\n  ".join(lines[-30:])
+            f"\nConsole of {name}, last lines:\n  " + "\n  ".join(_ending(lines))
             for name, guest in self.guests.items()
             if (lines := guest.console.text().strip().splitlines())
         )

@@ -74,7 +74,9 @@ began, last = player[0]["time"], player[-1]
 assert last["time"] >= began + seconds, "the player ended early"
 assert downloads[-1]["started"] == settings["downloads"], downloads[-1]
 assert senders.count(f" {congestion} ") == settings["downloads"], senders
-assert lab.tracer != "bpftrace" or any("@queue_delay_ms" in one["data"] for one in probed), "no packet was seen"
+assert lab.tracer != "bpftrace" or any("@queue_delay_ms" in one["data"] for one in probed), (
+    "no packet was seen"
+)
 assert any(sample["limit"] for sample in player) == (shaper == "adaptive")
 assert last["started_at"], f"playback did not start within {seconds} s; raise the setting 'seconds'"
 
