@@ -129,7 +129,9 @@ def find(cells: Sequence[Cell], totals: Callable[[Cell], Totals | None]) -> list
                 if fitted := fit([(size, cell.metrics[name].samples) for size, cell in line]):
                     steep = fitted.exponent >= SUPERLINEAR and metric.clock == "instructions"
                     others = {key: value for key, value in first.axes.items() if key != axis}
-                    functions = _growing_functions(line, totals) if steep else []
+                    # The functions are the whole cell's, and would mislead beside PART.instructions.
+                    whole = name.startswith("instructions") or "." not in name
+                    functions = _growing_functions(line, totals) if steep and whole else []
                     found.append(Growth(first.scenario, first.backend, others, axis, name, fitted, functions))
     return found
 
