@@ -93,18 +93,32 @@ def report(_):
     report_speed.main()
 
 
+def bare_seconds(command):
+    """As a node times it: from the start of the process to its end, on the nodes' processor."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {native_backend.processor()})
+    try:
+        start = time.perf_counter()
+        _, status = os.waitpid(os.posix_spawn(command[0], command, {}), 0)
+        assert not status
+        return time.perf_counter() - start
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
 def native(folder):
     # On tmpfs, as in a node.
     with tempfile.TemporaryDirectory(dir="/dev/shm") as place:
         data, ratios = numbers(Path(place), 300_000), []
-        bare = ["taskset", "-c", str(native_backend.processor()), *pinned_gzip(), "-kf", data]
-        for turn in range(5):
+        bare = [*pinned_gzip(), "-kf", str(data)]
+        for turn in range(9):
             options = ("--backend", "native", "--budget", "0", "--seeds", "9", "--copy", data)
             [cell] = run_cells(folder / str(turn), *options, "--", "gzip", "-k", "numbers", command="measure")
-            outside = median(seconds(lambda: subprocess.run(bare, check=True)) for _ in range(9))
+            outside = median(bare_seconds(bare) for _ in range(9))
             ratios.append(median(samples(cell, "time")) / 1e9 / outside)
     print(
-        f"gzip on native, against the same binary run bare ({outside * 1000:.0f} ms): ratio {median(ratios):.3f}"
+        f"gzip on native, against the same binary run bare ({outside * 1000:.0f} ms): ratio {median(ratios):.3f} "
+        f"({min(ratios):.2f} to {max(ratios):.2f} in {len(ratios)} turns)"
     )
 
 
