@@ -41,7 +41,9 @@ def log_axis(title: str, values: Iterable[float]) -> Json:
     """Left to itself, plotly labels every digit of a decade, and 90 runs into 100."""
     shown = [value for value in values if value > 0] or [1]
     span = max(shown) / min(shown)
-    return axis(title, log=True, **({"nticks": 5} if span < 3 else {"dtick": "D2" if span < 1000 else 1}))
+    if span < 3:
+        return axis(title, log=True, nticks=5)
+    return axis(title, log=True, dtick="D2" if span < 1000 else 1)
 
 
 def categories(names: Sequence[str], **more: object) -> Json:
