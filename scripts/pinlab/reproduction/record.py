@@ -8,10 +8,11 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from pinlab.errors import InputError
 from pinlab.host.files import short_key
+from pinlab.results import store
 
 FORMAT = 1
 FOLDER = "record"
@@ -65,14 +66,4 @@ def load(result: Path) -> Record:
         document = json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path} cannot be read: {error}; copy the result folder again") from None
-    found = document.get("format") if isinstance(document, dict) else None
-    if type(found) is not int or found < 1:
-        raise InputError(f'{path} is no pinlab record: it lacks "format": {FORMAT}')
-    if found > FORMAT:
-        raise InputError(f"{path} has format {found}, and this pinlab reads format {FORMAT}; use a newer one")
-    try:
-        return Record.model_validate(document)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(str(part) for part in first["loc"])
-        raise InputError(f"{path} is not valid format {FORMAT}: {place}: {first['msg']}") from None
+    return store.validated(Record, "record", FORMAT, path, document)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from pinlab.errors import InputError
 from pinlab.results.model import FORMAT, Cell, Results
@@ -20,20 +20,26 @@ UNFINISHED = "this cell did not end: its run was stopped, or still goes on"
 FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 
 
-def load(folder: Path) -> Results:
-    path = folder / FILE_NAME
-    document = _read_json(path)
+def validated[Model: BaseModel](
+    model: type[Model], kind: str, newest: int, path: Path, document: object
+) -> Model:
+    """`document` is the JSON of `path`. A format after `newest` is refused by name."""
     found = document.get("format") if isinstance(document, dict) else None
     if type(found) is not int or found < 1:
-        raise InputError(f'{path} is no pinlab result: it lacks "format": {FORMAT}')
-    if found > FORMAT:
-        raise InputError(f"{path} has format {found}, and this pinlab reads format {FORMAT}; use a newer one")
+        raise InputError(f'{path} is no pinlab {kind}: it lacks "format": {newest}')
+    if found > newest:
+        raise InputError(f"{path} has format {found}, and this pinlab reads format {newest}; use a newer one")
     try:
-        results = Results.model_validate(document)
+        return model.model_validate(document)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(str(part) for part in first["loc"])
-        raise InputError(f"{path} is not valid format {FORMAT}: {place}: {first['msg']}") from None
+        raise InputError(f"{path} is not valid format {newest}: {place}: {first['msg']}") from None
+
+
+def load(folder: Path) -> Results:
+    path = folder / FILE_NAME
+    results = validated(Results, "result", FORMAT, path, _read_json(path))
     for index, cell in enumerate(results.cells):
         for name in named_files(cell):
             artifact_path(folder, name)
