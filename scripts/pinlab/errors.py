@@ -1,6 +1,7 @@
-"""The two kinds of error that end a command with a message instead of a traceback."""
+"""The errors that end a command with a message instead of a traceback."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 
 
@@ -14,6 +15,10 @@ class InputError(LabError):
     """Bad usage, or a bad file of the user's."""
 
     exit_status = 2
+
+
+def is_full_disk(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> str:

@@ -2,10 +2,12 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+OUT_OF_MEMORY = "Out of memory"
 _MAX_BYTES = 16 << 20
+_LONGEST_LINE = 300
 _ESCAPES = re.compile(
     r"\x1b(\[[0-9;?!]*[A-Za-z]|\][^\x07\x1b]*(\x07|\x1b\\)|[c78M])|[\x00-\x08\x0b-\x1f\x7f]"
 )
@@ -37,6 +39,12 @@ class Console:
         with self._lock:
             return printable(self._data)
 
+    def ending(self, count: int) -> list[str]:
+        """The last lines, after those that name a crash's cause: a long backtrace follows that."""
+        lines = [line[:_LONGEST_LINE] for line in self.text().splitlines() if line.strip()]
+        causes = [line for line in lines[:-count] if "Kernel panic" in line or OUT_OF_MEMORY in line]
+        return causes[-2:] + lines[-count:]
+
     def next_line(self) -> str | None:
         with self._lock:
             end = self._data.find(b"\n", self._consumed) + 1
@@ -48,3 +56,13 @@ class Console:
     def save(self, file: Path) -> None:
         if text := self.text():
             file.write_text(text)
+
+
+def last_words(consoles: Mapping[str, Console], count: int) -> list[str]:
+    """Lines for an error message."""
+    return [
+        line
+        for name, console in consoles.items()
+        if (ending := console.ending(count))
+        for line in (f"Console of {name}, last lines:", *(f"  {one}" for one in ending))
+    ]

@@ -7,7 +7,7 @@ import click
 
 from pinlab.declarations import matrix
 from pinlab.declarations.catalogue import Catalogue
-from pinlab.runs.workspace import roots
+from pinlab.roots import roots
 
 
 @click.command()

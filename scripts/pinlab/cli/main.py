@@ -1,6 +1,5 @@
 """Finds the commands, and turns errors and signals into exit statuses."""
 
-import errno
 import importlib
 import os
 import pkgutil
@@ -11,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from pinlab.errors import InputError, LabError, unknown
+from pinlab.errors import InputError, LabError, is_full_disk, unknown
 
 
 class _Stopped(LabError):
@@ -34,7 +33,7 @@ def _describe(error: OSError) -> str:
     cause = ": ".join(
         filter(None, [error.filename and os.fsdecode(error.filename), error.strerror or str(error)])
     )
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_full_disk(error):
         return f"{cause}. Make room, or move the results with --out or the cache with PINLAB_CACHE."
     return cause
 

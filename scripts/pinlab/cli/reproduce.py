@@ -27,12 +27,7 @@ def _reproduce(result: Path, out: Path | None, accel: str | None, settings: dict
     replaying.own_pinlab(result)
     # `lab-results/latest` is about to move.
     result = result.resolve()
-    try:
-        out = out or out_folder.open_folder(None)
-    except OSError as error:
-        raise InputError(
-            f"cannot write to {error.filename}: {error.strerror}; choose a folder with --out"
-        ) from None
+    out = out or out_folder.open_folder(None)
     status, _ = replaying.call(result, "--out", out.absolute(), "--accel", accel or "tcg", settings=settings)
     if status:
         return status if status > 0 else 1

@@ -1,7 +1,6 @@
 """One pass: a script run once, with one seed, from nothing to nothing left behind."""
 
 import contextlib
-import errno
 import signal
 import tempfile
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pinlab.backends.base import Backend, Counts
+from pinlab.backends.console import OUT_OF_MEMORY, last_words
 from pinlab.backends.errors import GuestFailure
 from pinlab.backends.plan import Plan
 from pinlab.driver import prompt
@@ -18,6 +18,7 @@ from pinlab.driver.errors import RequestedAssertionFailed, WatchdogExpired
 from pinlab.driver.lab import Findings, Lab
 from pinlab.driver.logger import Logger
 from pinlab.driver.script import Driver, describe_failure
+from pinlab.errors import is_full_disk
 
 _CONSOLE_LINES = 12
 _LAST_WORDS_SECONDS = 10
@@ -60,32 +61,17 @@ def _watchdog(seconds: int) -> Iterator[None]:
         signal.signal(signal.SIGALRM, previous)
 
 
-def _diagnoses(backend: Backend) -> list[str]:
-    """Causes that the script's own error does not show."""
-    found = [f"'{name}' never finished booting" for name, guest in backend.guests.items() if guest.awaited]
-    if any("Out of memory" in console.text() for console in backend.consoles().values()):
-        found.append("A guest ran out of memory; raise the node's `memory`, or --memory")
-    return found
-
-
 def _last_words(backend: Backend) -> str:
+    """Causes that the script's own error does not show."""
     # Another node may know the cause, and on some back ends its output comes only when asked for.
     with contextlib.suppress(GuestFailure, WatchdogExpired), _watchdog(_LAST_WORDS_SECONDS):
         for guest in backend.guests.values():
             guest.refresh_console()
-    parts = _diagnoses(backend)
-    for name, console in backend.consoles().items():
-        lines = [line[:300] for line in console.text().splitlines() if line.strip()]
-        # A panic's first line is its cause, and a long backtrace follows it.
-        causes = [
-            line for line in lines[:-_CONSOLE_LINES] if "Kernel panic" in line or "Out of memory" in line
-        ]
-        if lines:
-            parts += [
-                f"Console of {name}, last lines:",
-                *(f"  {line}" for line in causes[-2:] + lines[-_CONSOLE_LINES:]),
-            ]
-    return "\n".join(parts)
+    consoles = backend.consoles()
+    causes = [f"'{name}' never finished booting" for name, guest in backend.guests.items() if guest.awaited]
+    if any(OUT_OF_MEMORY in console.text() for console in consoles.values()):
+        causes.append("A guest ran out of memory; raise the node's `memory`, or --memory")
+    return "\n".join(causes + last_words(consoles, _CONSOLE_LINES))
 
 
 def run_pass(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Path) -> Pass:
@@ -115,7 +101,7 @@ def run_pass(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Pa
                             "no region was measured; use lab.region or lab.measure"
                         )
         except (Exception, SystemExit, WatchdogExpired) as error:
-            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            if is_full_disk(error):
                 raise
             failure = describe_failure(error, plan.directory, plan.name)
             result.error = "\n".join(filter(None, [failure, _last_words(backend) if backend else ""]))

@@ -8,6 +8,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from pinlab.backends.console import last_words
 from pinlab.backends.errors import GuestFailure
 from pinlab.backends.plan import Plan
 from pinlab.backends.vm import start_script
@@ -24,16 +25,12 @@ _MOUNT_SHARES = (
     "mount -t 9p -o trans=virtio,version=9p2000.L,msize=262144 $share /tmp/$share; done"
 )
 _START_SECONDS = 120
+_CONSOLE_LINES = 30
 
 
 def _must(guest: VmGuest) -> None:
     if status := guest.finish()[0]:
         raise GuestFailure(f"setting up '{guest.name}' failed with status {status}")
-
-
-def _ending(lines: list[str], count: int = 30) -> list[str]:
-    """A panic's first line is its cause, and a long backtrace follows it."""
-    return [line for line in lines[:-count] if "Kernel panic" in line][-1:] + lines[-count:]
 
 
 class Network:
@@ -124,8 +121,4 @@ class Network:
         self._start_services()
 
     def last_words(self) -> str:
-        return "".join(
-            f"\nConsole of {name}, last lines:\n  " + "\n  ".join(_ending(lines))
-            for name, guest in self.guests.items()
-            if (lines := guest.console.text().strip().splitlines())
-        )
+        return "".join(f"\n{line}" for line in last_words(self.backend.consoles(), _CONSOLE_LINES))

@@ -59,8 +59,8 @@ def merge(parts: Sequence[Selection], out: Path) -> None:
     merged.cells = sorted((cell for part in parts for cell in part.cells), key=shard.position)
     merged.command = _whole_command(merged.command)
     shards.mark(merged, shard)
+    out_folder.open_folder(out, option="--merge")
     try:
-        out_folder.open_folder(out)
         for name, file in files.items():
             (target := store.artifact_path(out, name)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)

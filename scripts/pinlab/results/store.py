@@ -1,6 +1,5 @@
 """Reads and writes a result folder. A folder may come from anyone, so nothing in it can point outside."""
 
-import errno
 import json
 import os
 import zlib
@@ -10,14 +9,13 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from pinlab.errors import InputError
+from pinlab.errors import InputError, is_full_disk
 from pinlab.results.model import FORMAT, Cell, Results
 from pinlab.results.profile import Profile
 
 FILE_NAME = "results.json"
 MAX_BYTES = 1 << 30
 UNFINISHED = "this cell did not end: its run was stopped, or still goes on"
-FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 
 
 def validated[Model: BaseModel](
@@ -63,7 +61,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
         partial.replace(path)
     except OSError as error:
-        if error.errno in FULL_DISK:
+        if is_full_disk(error):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     finally:

@@ -12,7 +12,6 @@ from typing import Any
 from pinlab import paths
 from pinlab.backends import checksums
 from pinlab.driver import cell as cell_files
-from pinlab.errors import InputError
 from pinlab.host.files import short_key
 from pinlab.pins import lock
 from pinlab.results import callgrind, store
@@ -48,14 +47,7 @@ class ResultFolder:
 
     def __init__(self, out: Path | None, jobs: list[Job], command: list[str]) -> None:
         now = datetime.now(UTC)
-        try:
-            self.path = open_folder(out, hold=True)
-        except OSError as error:
-            if error.errno in store.FULL_DISK:
-                raise
-            raise InputError(
-                f"cannot write to {error.filename}: {error.strerror}; choose a folder with --out"
-            ) from None
+        self.path = open_folder(out, hold=True)
         self.results = Results(
             cells=[], command=command, created=now.isoformat(timespec="seconds"), revision=_revision()
         )

@@ -7,7 +7,7 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pinlab.errors import InputError
+from pinlab.errors import InputError, is_full_disk
 from pinlab.host.files import replacing
 from pinlab.results import store
 
@@ -44,8 +44,19 @@ def _claim(out: Path) -> int:
     return descriptor
 
 
-def open_folder(out: Path | None, *, hold: bool = False) -> Path:
+def open_folder(out: Path | None, *, hold: bool = False, option: str = "--out") -> Path:
     """A folder that holds no result; one that was there is moved aside. `hold` keeps other runs out of it."""
+    try:
+        return _open(out, hold)
+    except OSError as error:
+        if is_full_disk(error):
+            raise
+        raise InputError(
+            f"cannot write to {error.filename}: {error.strerror}; choose a folder with {option}"
+        ) from None
+
+
+def _open(out: Path | None, hold: bool) -> Path:
     stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
     if out is None:
         out = _first_free(DEFAULT_PARENT, stamp)

@@ -1,5 +1,6 @@
 """Turns `lab run`'s arguments into jobs."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -34,7 +35,7 @@ def settings(options: Iterable[str], scenarios: Iterable[Scenario]) -> dict[str,
         require("setting", name, declared)
         try:
             given[name] = _like(declared[name], text)
-        except (ValueError, KeyError):
+        except (ValueError, KeyError, OverflowError):
             raise InputError(f"--set: {name} takes a value like {declared[name]!r}, not '{text}'") from None
     return given
 
@@ -44,7 +45,11 @@ def _like(model: object, text: str) -> object:
         return [_like(model[0] if model else "", part) for part in text.split(",")]
     if isinstance(model, bool):
         return {"true": True, "false": False}[text.lower()]
-    return type(model)(text) if isinstance(model, int | float) else text
+    if not isinstance(model, int | float):
+        return text
+    if not math.isfinite(number := type(model)(text)):
+        raise ValueError
+    return number
 
 
 def check_backend(

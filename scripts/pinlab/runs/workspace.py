@@ -1,41 +1,23 @@
 """A lab's declarations plus what the command line adds, and the way to have Nix or Guix build from them."""
 
-import hashlib
-import json
-import os
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pinlab import paths
 from pinlab.declarations.catalogue import Catalogue
 from pinlab.host import builders
-from pinlab.host.files import short_key, write_atomically
 from pinlab.host.nix import BuildFailure, BuildInterrupt, Nix
 from pinlab.pins.lock import Lock
-from pinlab.roots import roots as roots
+from pinlab.roots import roots
+from pinlab.runs import answers
+from pinlab.runs.answers import Answer
 
 _READ_BY_BUILDERS = ("profiles", "modules", "tests/scenarios", "scripts/pinlab")
 
 type Want = dict[str, Any]
 """`kind` and `of`, as modules/nix/request.nix and Guix's (pinlab request) take them."""
-
-
-def _stamps(path: str) -> Iterable[str]:
-    """Changes whenever anything under `path` does. Nobody can set a file's change time."""
-    try:
-        status = os.lstat(path)
-    except FileNotFoundError:
-        return
-    if os.path.isdir(path) and not os.path.islink(path):
-        for name in sorted(os.listdir(path)):
-            if name != "__pycache__":
-                yield from _stamps(os.path.join(path, name))
-    else:
-        yield f"{path} {status.st_size} {status.st_ctime_ns} {status.st_ino}"
 
 
 @dataclass
@@ -67,41 +49,40 @@ class Workspace:
 
     def _fingerprint(self) -> str:
         folders = [root / folder for root in self.catalogue.roots for folder in _READ_BY_BUILDERS]
-        stamps = "\n".join(stamp for path in [*folders, *self.files] for stamp in _stamps(str(path)))
-        text = f"{self.builder.real_path(self.builder.store_dir)}\n{json.dumps(self.arguments())}\n{stamps}"
-        return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
-
-    def _noted(self, note: Path) -> Path | None:
-        output = note.read_text(errors="replace") if note.exists() else ""
-        whole = re.fullmatch(re.escape(self.builder.store_dir) + r"/[\w+.=-]+", output)
-        return known if whole and (known := self.builder.real_path(output)).exists() else None
+        # A variant's patches and fragments may lie anywhere.
+        named = [file for row in self.catalogue.variants.values() for file in (*row.patches, *row.fragments)]
+        store = str(self.builder.real_path(self.builder.store_dir))
+        return answers.fingerprint([store, self.arguments()], [*folders, *named], self.files)
 
     def ready(self, wants: Sequence[Want]) -> list[Path | None]:
         """The outputs that `build` has finished before, even where it was then interrupted."""
-        folder, fingerprint = paths.cache() / "answers", self._fingerprint()
-        return [self._noted(folder / short_key(fingerprint, json.dumps(want))) for want in wants]
+        inputs = self._fingerprint()
+        return [Answer(self.builder, inputs, want).recall() for want in wants]
 
     def build(self, wants: Sequence[Want]) -> list[Path | BuildFailure]:
         """Each output's place on this file system. While no input has changed, no builder is even started."""
-        folder, fingerprint = paths.cache() / "answers", self._fingerprint()
-        notes = [folder / short_key(fingerprint, json.dumps(want)) for want in wants]
-        answers: dict[Path, Path | BuildFailure] = {
-            note: known for note in notes if (known := self._noted(note))
-        }
-        if missing := {note: want for note, want in zip(notes, wants, strict=True) if note not in answers}:
-            derivations = self.builder.evaluate({"lab": self.arguments(), "wants": [*missing.values()]})
-            # An edit during the evaluation may or may not have been seen, so then nothing is noted.
-            settled = fingerprint == self._fingerprint()
-            try:
-                built = self.builder.realise(derivations, keep_going=True, extra_pins=self.pins)
-            except BuildInterrupt as interrupt:
-                for note, derivation in zip(missing, derivations, strict=True):
-                    if settled and derivation in interrupt.built:
-                        write_atomically(note, interrupt.built[derivation].encode())
-                raise
-            for note, derivation in zip(missing, derivations, strict=True):
-                output = built[derivation]
-                answers[note] = output if isinstance(output, BuildFailure) else self.builder.real_path(output)
-                if settled and isinstance(output, str):
-                    write_atomically(note, output.encode())
-        return [answers[note] for note in notes]
+        inputs = self._fingerprint()
+        asked = [Answer(self.builder, inputs, want) for want in wants]
+        outputs: dict[str, Path | BuildFailure] = {one.key: known for one in asked if (known := one.recall())}
+        if missing := {one.key: one for one in asked if one.key not in outputs}:
+            outputs |= zip(missing, self._ask_builder([*missing.values()], inputs), strict=True)
+        return [outputs[one.key] for one in asked]
+
+    def _ask_builder(self, missing: list[Answer], inputs: str) -> list[Path | BuildFailure]:
+        derivations = self.builder.evaluate({"lab": self.arguments(), "wants": [one.want for one in missing]})
+        # An edit during the evaluation may or may not have been seen, so then nothing is noted.
+        settled = inputs == self._fingerprint()
+
+        def note(built: Mapping[str, str | BuildFailure]) -> None:
+            for answer, derivation in zip(missing, derivations, strict=True):
+                if settled and isinstance(output := built.get(derivation), str):
+                    answer.note(output)
+
+        try:
+            built = self.builder.realise(derivations, keep_going=True, extra_pins=self.pins)
+        except BuildInterrupt as interrupt:
+            note(interrupt.built)
+            raise
+        note(built)
+        outputs = (built[derivation] for derivation in derivations)
+        return [one if isinstance(one, BuildFailure) else self.builder.real_path(one) for one in outputs]
