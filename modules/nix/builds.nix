@@ -3,8 +3,7 @@
 with builtins;
 let
   inherit (util) find input optional optionals;
-
-  suiteOf = reference: (pins.parse reference).suite;
+  inherit (pins) suiteOf;
 
   # The other Debian release that a binary variant comes from, or null. A kernel needs no libraries.
   releaseOf = name: row:

@@ -2,19 +2,8 @@
 { util, declarations, pins, recipes, trees, builds, nodes, matrix }:
 with builtins;
 let
-  inherit (util) find merge;
+  inherit (util) find merge pythonSource;
 
-  # Only the Python that a derivation imports, so that an edit to the report reruns no cell.
-  pythonSource = name: parts:
-    let root = toString ../../scripts; in
-    path {
-      inherit name;
-      path = ../../scripts;
-      filter = file: _:
-        let relative = substring (stringLength root + 1) (-1) file;
-        in baseNameOf file != "__pycache__"
-          && match "pinlab(/(__init__.py|errors.py|${concatStringsSep "|" parts}))?" relative != null;
-    };
   driverSource = pythonSource "pinlab-driver" recipes.lists.python.driver;
   snapshotSource = pythonSource "pinlab-snapshot" recipes.lists.python.snapshot;
 

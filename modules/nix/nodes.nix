@@ -4,7 +4,6 @@ with builtins;
 let
   inherit (util) find optional optionals unique;
   guestFile = name: recipes.recipeFile "guest/${name}";
-  suiteOf = reference: (pins.parse reference).suite;
 
   roots = mapAttrs
     (name: set: trees.unpack name {
@@ -40,7 +39,7 @@ rec {
       table = declarations.programs // programs;
       references = node.packages or [ ] ++ concatMap (row: row.packages or [ ])
         (map (variant: variant.row) variants ++ map (find "program" table) (node.programs or [ ]));
-      bySuite = groupBy suiteOf references;
+      bySuite = groupBy pins.suiteOf references;
       program = name:
         if backend == "native" && elem "linux" (find "program" table name).subjects or [ ] then
           throw "pinlab: program '${name}' is a kernel module, and `native` runs on the host's kernel; use --backend exact or vm"

@@ -2,11 +2,7 @@
 { util, roots, extra, declarations, pins, recipes, trees, builds, matrix, cells }:
 with builtins;
 let
-  inherit (util) genAttrs mapAttrsToList merge optional;
-
-  # The command line splits an attribute path at dots.
-  attribute = name: replaceStrings [ "." ] [ "_" ] (util.storeName name);
-  named = prefix: set: listToAttrs (mapAttrsToList (name: value: { name = attribute (prefix + name); inherit value; }) set);
+  inherit (util) asOutputs genAttrs mapAttrsToList merge optional;
 
   # A user's lab offers only what it declares itself, so that its checks do not run pinlab's studies.
   shipped = import ./declarations.nix { inherit util; roots = [ (head roots) ]; extra = { }; };
@@ -20,7 +16,7 @@ let
     (matrix.points declarations.scenarios.${name} size backend);
 
   # Every quick cell on the scenario's first back end, and one on each of the others.
-  checksOf = name: scenario: named "${name}-" (merge (map
+  checksOf = name: scenario: asOutputs "${name}-" (merge (map
     (backend:
       let
         all = cellsOf name "quick" backend;
@@ -29,9 +25,9 @@ let
       genAttrs (optional (all != [ ]) backend) (_: recipes.json "${name}-${backend}-check" (map cells.run chosen)))
     (backendsOf scenario)));
 
-  fullCellsOf = name: scenario: listToAttrs (map
-    (cell: { name = attribute (cells.label cell); value = cells.run cell; })
-    (cellsOf name "full" (head (backendsOf scenario))));
+  fullCellsOf = name: scenario: asOutputs "" (listToAttrs (map
+    (cell: { name = cells.label cell; value = cells.run cell; })
+    (cellsOf name "full" (head (backendsOf scenario)))));
 
   inherit (recipes.lists) installed;
   lab = recipes.run "install.sh" "pinlab" {
@@ -46,9 +42,9 @@ let
 in
 rec {
   packages = { inherit lab; default = lab; shaper = builds.tool "shaper"; }
-    // named "" (mapAttrs (name: _: builds.variants.${name}.tree) (own "variants"))
-    // named "guest-" (mapAttrs (name: _: cells.guest name) (own "machines"))
-    // named "guests-" (mapAttrs
+    // asOutputs "" (mapAttrs (name: _: builds.variants.${name}.tree) (own "variants"))
+    // asOutputs "guest-" (mapAttrs (name: _: cells.guest name) (own "machines"))
+    // asOutputs "guests-" (mapAttrs
     (name: _: cells.startScripts (head (cellsOf name "quick" "vm")))
     (util.filterAttrs (_: scenario: elem "vm" (backendsOf scenario)) (own "scenarios")));
 
@@ -72,6 +68,6 @@ rec {
 
   hydraJobs = {
     inherit packages checks;
-    cells = named "" (mapAttrs fullCellsOf (own "scenarios"));
+    cells = asOutputs "" (mapAttrs fullCellsOf (own "scenarios"));
   };
 }

@@ -8,6 +8,8 @@ rec {
     let parts = match "([^/]+)/(.+)" reference;
     in if parts == null then { name = reference; suite = defaultSuite; } else { name = head parts; suite = elemAt parts 1; };
 
+  suiteOf = reference: (parse reference).suite;
+
   lookup = table: reference:
     let inherit (parse reference) name suite;
     in declarations.suites.${suite}.${table}.${name} or (throw "pinlab: '${reference}' is not pinned; run `lab pin`")

@@ -3,7 +3,6 @@ lab: pkgs:
 with builtins;
 let
   inherit (lab) pins util;
-  byAttribute = import ./by-attribute.nix;
 
   # Where nixpkgs has a subject's releases, if not under the subject's name alone.
   attributesOf = subject: release: {
@@ -19,7 +18,7 @@ let
 
   hasPrefix = prefix: text: substring 0 (stringLength prefix) text == prefix;
   versionOf = package: package.version or (parseDrvName package.name).version;
-  isForeign = reference: (pins.parse reference).suite != pins.defaultSuite;
+  isForeign = reference: pins.suiteOf reference != pins.defaultSuite;
   upstreamVersion = row: elemAt (match "([0-9]+:)?([0-9.]*[0-9]|).*" (pins.source row.source).version) 1;
 
   # The release that a row insists on, by its name or by a source from another suite. Else nixpkgs's will do.
@@ -95,11 +94,11 @@ let
   bases = mapAttrs baseOf lab.declarations.variants;
 in
 {
-  variants = byAttribute (mapAttrs
+  variants = util.asOutputs "" (mapAttrs
     (name: base:
       if base ? package then apply name lab.declarations.variants.${name} base.package
       else throw "pinlab: variant '${name}' cannot be made from nixpkgs: ${base.refusal}. Take it from the flake's `packages`")
     bases);
 
-  refusals = byAttribute (mapAttrs (_: base: base.refusal) (util.filterAttrs (_: base: base ? refusal) bases));
+  refusals = util.asOutputs "" (mapAttrs (_: base: base.refusal) (util.filterAttrs (_: base: base ? refusal) bases));
 }
