@@ -65,8 +65,12 @@ let
   locks = map (file: fromJSON (readFile file)) (concatMap (filesEndingIn "json") (everywhere "profiles/pins"))
     ++ extra.pins or [ ];
 in
-{
+rec {
   variants = mapAttrs (name: row: removeAttrs (changed name row) [ "inherits" ]) (inheritance "variant" variantRows);
+  # As a node names them: without "linux-".
+  kernels = concatMap
+    (name: let short = match "linux-(.*)" name; in util.optionals (short != null && variants.${name}.subject == "linux") short)
+    (attrNames variants);
   machines = tablesIn "profiles/machines" (_: row: row) // extra.machines or { };
   sets = merge (map readTOML (filter pathExists (everywhere "profiles/pins/sets.toml"))) // extra.sets or { };
   scenarios = merge (map (parent: foldersIn parent "scenario.toml") (everywhere "tests/scenarios"))

@@ -1,5 +1,5 @@
 # Each variant of Linux as a node needs it: a layer, an initial RAM disk per back end, and headers for modules.
-{ util, pins, recipes, trees, builds }:
+{ util, declarations, pins, recipes, trees, builds }:
 with builtins;
 let
   inherit (util) genAttrs optional;
@@ -30,6 +30,4 @@ let
     };
   };
 in
-listToAttrs (map
-  (variant: { name = head (match "linux-(.*)" variant.name); value = kernelOf variant; })
-  (filter (variant: variant.row.subject == "linux" && match "linux-.*" variant.name != null) (attrValues builds.variants)))
+genAttrs declarations.kernels (name: kernelOf builds.variants."linux-${name}")

@@ -8,6 +8,9 @@ let
     if axis ? subjects then attrNames (util.filterAttrs (_: row: elem row.subject axis.subjects) declarations.variants)
     else strings axis.values;
 
+  # Every scenario has the axis `kernel`, whether it declares it or not.
+  axesOf = scenario: { kernel.values = declarations.kernels; } // scenario.axes or { };
+
   product = choices: foldl'
     (points: name: concatMap (point: map (value: point // { ${name} = value; }) choices.${name}) points)
     [{ }]
@@ -18,14 +21,15 @@ let
     (attrValues (scenario.skip or { }));
 in
 {
+  inherit axesOf;
+
   points = scenario: size: backend:
     let
       axes = scenario.axes or { };
+      chosen = name: values: if values == "all" then valuesOf (util.find "axis" (axesOf scenario) name) else strings values;
       defaults = mapAttrs (_: axis: [ (toString (axis.default or (head (valuesOf axis)))) ]) axes;
       slices =
-        if scenario.${size} or { } != { } then
-          map (slice: defaults // mapAttrs (name: values: if values == "all" then valuesOf axes.${name} else strings values) slice)
-            (attrValues scenario.${size})
+        if scenario.${size} or { } != { } then map (slice: defaults // mapAttrs chosen slice) (attrValues scenario.${size})
         else if size == "quick" then [ defaults ]
         else [ (mapAttrs (_: valuesOf) axes) ];
     in

@@ -7,7 +7,7 @@ let
   cfg = config.pinlab;
   scenario = lab.declarations.scenarios.${cfg.scenario};
 
-  given = mapAttrs (axis: value: seq (util.find "axis" (scenario.axes or { }) axis) (toString value)) cfg.axes;
+  given = mapAttrs (axis: value: seq (util.find "axis" (matrix.axesOf scenario) axis) (toString value)) cfg.axes;
   first = head (matrix.points scenario "quick" "vm" ++ [{ }]);
   points = matrix.points (scenario // { quick.only = mapAttrs (_: value: [ value ]) (first // given); }) "quick" "vm";
   cell = {

@@ -116,6 +116,11 @@ def test_bad_input_is_named(expression, message):
     assert message in nix("eval", expression, status=1).stderr
 
 
+def test_a_test_may_choose_its_kernel():
+    default, chosen = evaluate('map (axes: (test { inherit axes; }).vms) [ { } { kernel = "6.1"; } ]')
+    assert chosen.keys() == default.keys() and chosen != default
+
+
 def test_the_links_module_has_the_options_of_a_declared_link():
     options = evaluate("""
       let

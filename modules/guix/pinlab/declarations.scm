@@ -16,6 +16,7 @@
                         lab?
                         %default-lab
                         declared-variants
+                        declared-kernels
                         declared-machines
                         declared-sets
                         declared-programs
@@ -156,6 +157,19 @@
                                (table-ref (lab-changes lab) name
                                           '()))) rows)))
 (memoize! declared-variants)
+
+(define (declared-kernels lab)
+  "Return the names of LAB's variants of Linux, by what a node calls them."
+  (define (kernel-entry row)
+    (and (equal? (table-ref (cdr row) "subject") "linux")
+         (string-prefix? "linux-"
+                         (car row))
+         (cons (string-drop (car row)
+                            (string-length "linux-"))
+               (car row))))
+
+  (filter-map kernel-entry
+              (declared-variants lab)))
 
 (define (read-tables files extra)
   (table-merge (apply table-merge

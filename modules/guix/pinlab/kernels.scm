@@ -8,7 +8,6 @@
   #:use-module (pinlab recipes)
   #:use-module (pinlab tables)
   #:use-module (pinlab trees)
-  #:use-module (srfi srfi-1)
   #:export (%default-kernel lookup-kernel kernel-tree kernel-initrd
                             kernel-for-modules))
 
@@ -17,18 +16,9 @@
 
 (define (lookup-kernel lab name)
   "Return the variant of Linux that a node calls NAME."
-  (define (kernel-entry row)
-    (and (equal? (table-ref (cdr row) "subject") "linux")
-         (string-prefix? "linux-"
-                         (car row))
-         (cons (string-drop (car row)
-                            (string-length "linux-"))
-               (car row))))
-
   (lookup-variant lab
                   (table-find "kernel"
-                              (filter-map kernel-entry
-                                          (declared-variants lab)) name)))
+                              (declared-kernels lab) name)))
 
 (define (kernel-tree lab kernel)
   "Return the layer with KERNEL and the modules that a guest can use."

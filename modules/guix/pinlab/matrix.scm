@@ -65,9 +65,13 @@
                                              (first (table-ref all name))))))
                axes))
 
+  ;; Every scenario has the axis "kernel", whether it declares it or not.
+  (define known
+    (table-merge (table-of ("kernel" (table-keys (declared-kernels lab)))) all))
+
   (define (chosen name some)
     (if (equal? some "all")
-        (table-find "axis" all name)
+        (table-find "axis" known name)
         (strings some)))
 
   (define slices
