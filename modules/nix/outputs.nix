@@ -15,6 +15,8 @@ let
     (axes: { scenario = name; inherit backend axes size; })
     (matrix.points declarations.scenarios.${name} size backend);
 
+  hasGuests = name: scenario: elem "vm" (backendsOf scenario) && cellsOf name "quick" "vm" != [ ];
+
   # Every quick cell on the scenario's first back end, and one on each of the others.
   checksOf = name: scenario: asOutputs "${name}-" (merge (map
     (backend:
@@ -46,7 +48,7 @@ rec {
     // asOutputs "guest-" (mapAttrs (name: _: cells.guest name) (own "machines"))
     // asOutputs "guests-" (mapAttrs
     (name: _: cells.startScripts (head (cellsOf name "quick" "vm")))
-    (util.filterAttrs (_: scenario: elem "vm" (backendsOf scenario)) (own "scenarios")));
+    (util.filterAttrs hasGuests (own "scenarios")));
 
   checks = merge (mapAttrsToList checksOf (own "scenarios"));
 

@@ -67,6 +67,7 @@
   (define (for-scenario key)
     (and (member "vm"
                  (backends-of lab key))
+         (pair? (scenario-cells lab key "quick" "vm"))
          (output (name (string-append "guests-" key))
                  (summary (string-append "a start script for each node of "
                                          key))
