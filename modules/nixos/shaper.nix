@@ -30,7 +30,7 @@ in
       type = types.attrsOf (types.either types.str types.int);
       default = { };
       example = { minimum = "1Mbit"; streams-per-user = 4; };
-      description = "The options of ingress-shaper(8). An unknown name or a value out of range fails the system's build.";
+      description = "The options of ingress-shaper(8). Any that it would refuse fail the system's build.";
     };
   };
 
@@ -48,9 +48,12 @@ in
       serviceConfig.ExecStart = [ "" (utils.escapeSystemdExecArgs command) ];
     };
 
-    # The daemon checks each option as it reads it, and stops at --help.
+    # Bad settings end the daemon with status 2. With good ones it gets as far as the missing bus, and ends with 1.
     system.checks = [
-      (pkgs.runCommand "ingress-shaper-settings" { } ''${lib.escapeShellArgs command} --help >"$out"'')
+      (pkgs.runCommand "ingress-shaper-settings" { DBUS_SYSTEM_BUS_ADDRESS = "unix:path=/dev/null"; } ''
+        ${lib.escapeShellArgs command} || test $? = 1
+        touch "$out"
+      '')
     ];
   };
 }
