@@ -64,6 +64,10 @@
                      (map input
                           (table-list row "patches"))))))
 
+(define (warning-of row)
+  (if (table-ref row "measurement_only")
+      "This variant is weakened for measurement.  Never ship it.\n\n" ""))
+
 (define (stock-variant base variant row)
   "Return the package BASE with the patches and flags of ROW, that of VARIANT."
   (package
@@ -79,6 +83,8 @@
             #~(append #$flags
                       '#$(configure-flags base row))))
          (package-arguments base)))
+    (description (string-append (warning-of row)
+                                (package-description base)))
     (supported-systems (package-supported-systems pinlab))
     (properties (alist-delete 'hidden?
                               (package-properties base)))))
