@@ -33,6 +33,21 @@
 #include "report.h"
 
 #define WARM_UPS 2
+/* A closed connection holds its port for a minute, and a client has about 28,000. */
+#define MAX_COUNT 20000
+
+static const char usage[] =
+	"usage: tls-handshake server|client OPTION...\n"
+	"  --host NAME              the server: the client connects to it, and verifies the name\n"
+	"  --port N                 the server listens there on all addresses\n"
+	"  --protocol 1.2|1.3       the only one offered or accepted\n"
+	"  --cipher CIPHER          aes-128-gcm, aes-256-gcm or chacha20-poly1305\n"
+	"  --count N                handshakes to measure; the same on both sides\n"
+	"  --pki DIR                holds ca.pem, server.pem and server.key\n"
+	"  [--resume]               each handshake must resume the one before; on both sides\n"
+	"  [--ca FILE]              trust this instead of DIR/ca.pem\n"
+	"  [--expect-library PATH]  the TLS library's real path must start with this\n"
+	"  [--timeout SECONDS]      the longest wait for the peer (600)\n";
 
 static struct options options;
 static struct adapter_context *context;
@@ -201,7 +216,7 @@ int main(int argc, char **argv)
 {
 	const char *library_path;
 
-	options = parse_options(argc, argv);
+	options = parse_options(usage, MAX_COUNT, argc, argv);
 	library_path = verified_library_path(options.library_prefix);
 	signal(SIGPIPE, SIG_IGN);
 	must_succeed((context = adapter_context_new(&options.tls)));

@@ -25,6 +25,17 @@
 #define MAX_FLIGHTS 8
 /* A TLS 1.3 record adds a header, a content type and a tag. */
 #define RECORD_OVERHEAD (5 + 1 + 16)
+/* AES-GCM may protect 2^24.5 records with one key, and each is sent twice. */
+#define MAX_COUNT 5000000
+
+static const char usage[] =
+	"usage: tls-records OPTION...\n"
+	"  --cipher CIPHER          aes-128-gcm, aes-256-gcm or chacha20-poly1305\n"
+	"  --record BYTES           payload of one record, 1 to 16384\n"
+	"  --count N                records to count, and as many again to time\n"
+	"  --io bio|callback        how bytes enter and leave the library\n"
+	"  --pki DIR                holds ca.pem, server.pem and server.key\n"
+	"  [--expect-library PATH]  the TLS library's real path must start with this\n";
 
 struct end {
 	struct adapter_config config;
@@ -164,7 +175,7 @@ int main(int argc, char **argv)
 	int64_t *encrypt_ns, *decrypt_ns, *clock_reading_ns;
 	const char *library_path;
 
-	options = parse_options(argc, argv);
+	options = parse_options(usage, MAX_COUNT, argc, argv);
 	library_path = verified_library_path(options.library_prefix);
 	payload_init();
 	encrypt_ns = new_samples(options.count);

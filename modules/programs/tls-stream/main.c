@@ -32,6 +32,19 @@
 #include "payload.h"
 #include "report.h"
 
+static const char usage[] =
+	"usage: tls-stream server|client OPTION...\n"
+	"  --host NAME              the server: the client connects to it, and verifies the name\n"
+	"  --port N                 the server listens there on all addresses\n"
+	"  --cipher CIPHER          aes-128-gcm, aes-256-gcm or chacha20-poly1305\n"
+	"  --record BYTES           payload of one record, 1 to 16384; the same on both sides\n"
+	"  --bytes TOTAL            payload in all; the same on both sides\n"
+	"  --pki DIR                holds ca.pem, server.pem and server.key\n"
+	"  [--ca FILE]              trust this instead of DIR/ca.pem\n"
+	"  [--expect-library PATH]  the TLS library's real path must start with this\n"
+	"  [--corrupt-at OFFSET]    the client flips this payload byte, so the server must fail\n"
+	"  [--timeout SECONDS]      the longest wait for the peer (600)\n";
+
 struct tally {
 	uint64_t bytes;
 	uint64_t records;
@@ -162,7 +175,7 @@ static void report(const struct options *options, const char *library_path, cons
 
 int main(int argc, char **argv)
 {
-	struct options options = parse_options(argc, argv);
+	struct options options = parse_options(usage, 0, argc, argv);
 	const char *library_path = verified_library_path(options.library_prefix);
 	bool is_client = options.tls.role == ADAPTER_CLIENT;
 	struct adapter_context *context;
@@ -175,14 +188,11 @@ int main(int argc, char **argv)
 	/* Takes the buffer's page faults now, outside the regions. */
 	memset(buffer, 0, sizeof(buffer));
 
-	context = adapter_context_new(&options.tls);
-	session = context ? adapter_session_new(context, is_client ? options.host : NULL) : NULL;
-	if (!session)
-		errx(EXIT_FAILURE, "%s", adapter_error());
+	must_succeed((context = adapter_context_new(&options.tls)));
+	must_succeed((session = adapter_session_new(context, is_client ? options.host : NULL)));
 	fd = is_client ? connect_to_server(options.host, options.port, options.timeout_seconds) :
 			 await_client(options.port, options.timeout_seconds);
-	if (!adapter_use_socket(session, fd))
-		errx(EXIT_FAILURE, "%s", adapter_error());
+	must_succeed(adapter_use_socket(session, fd));
 
 	tally = is_client ? run_client(session, &options) : run_server(session, &options);
 	report(&options, library_path, &tally);

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "arguments.h"
 
@@ -38,12 +37,6 @@ void exit_with_usage(const char *usage, int status)
 	exit(status);
 }
 
-void require(bool given, const char *option)
-{
-	if (!given)
-		errx(EXIT_USAGE, "%s is required", option);
-}
-
 uint64_t parse_number(const char *option, const char *text, uint64_t min, uint64_t max)
 {
 	uint64_t number;
@@ -55,47 +48,4 @@ uint64_t parse_number(const char *option, const char *text, uint64_t min, uint64
 		errx(EXIT_USAGE, "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, min,
 		     max, text);
 	return number;
-}
-
-enum adapter_cipher parse_cipher(const char *text)
-{
-	for (int cipher = ADAPTER_OTHER_CIPHER + 1; cipher < ADAPTER_CIPHER_COUNT; cipher++)
-		if (!strcmp(text, cipher_name(cipher)))
-			return cipher;
-	errx(EXIT_USAGE, "--cipher takes aes-128-gcm, aes-256-gcm or chacha20-poly1305, not '%s'", text);
-}
-
-enum adapter_protocol parse_protocol(const char *text)
-{
-	if (!strcmp(text, "1.2"))
-		return ADAPTER_TLS_1_2;
-	if (!strcmp(text, "1.3"))
-		return ADAPTER_TLS_1_3;
-	errx(EXIT_USAGE, "--protocol takes 1.2 or 1.3, not '%s'", text);
-}
-
-enum adapter_role parse_role(const char *usage, int count, char **words)
-{
-	if (count == 1 && !strcmp(*words, "client"))
-		return ADAPTER_CLIENT;
-	if (count == 1 && !strcmp(*words, "server"))
-		return ADAPTER_SERVER;
-	exit_with_usage(usage, EXIT_USAGE);
-}
-
-static const char *path_in(const char *folder, const char *name)
-{
-	char *path;
-
-	if (asprintf(&path, "%s/%s", folder, name) < 0)
-		err(EXIT_FAILURE, "%s", name);
-	return path;
-}
-
-void use_pki(struct adapter_config *config, const char *folder)
-{
-	if (!config->ca_file)
-		config->ca_file = path_in(folder, "ca.pem");
-	config->certificate_file = path_in(folder, "server.pem");
-	config->key_file = path_in(folder, "server.key");
 }
