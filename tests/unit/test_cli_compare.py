@@ -93,8 +93,3 @@ def test_measure_cells_are_compared_whatever_their_axes(tmp_path: Path) -> None:
 def test_refusals(tmp_path: Path, new: Cell, options: list[str], message: str) -> None:
     with pytest.raises(InputError, match=message):
         between(tmp_path, [costing(1)], [new], *options)
-
-
-@pytest.mark.parametrize("threshold", ["nan", "-1", "lots"])
-def test_a_threshold_must_be_a_percentage(tmp_path: Path, threshold: str) -> None:
-    assert between(tmp_path, [costing(1)], [costing(1)], "--fail-above", threshold).exit_code == 2

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from pinlab.cli import _completion
+from pinlab.cli import _completion, _numbers
 from pinlab.declarations.catalogue import require
 from pinlab.declarations.scenarios import BACKENDS, MAX_SEEDS, MAX_TIMEOUT
 from pinlab.errors import InputError
@@ -58,7 +58,7 @@ cell_options = options(
     ),
     click.option(
         "--budget",
-        type=click.FloatRange(0),
+        type=_numbers.seconds,
         default=10,
         show_default=True,
         metavar="SECONDS",

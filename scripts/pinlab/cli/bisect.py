@@ -9,7 +9,7 @@ import click
 
 from pinlab.analysis import gate
 from pinlab.analysis.compare import compare
-from pinlab.cli import _running
+from pinlab.cli import _numbers, _running
 from pinlab.errors import InputError, LabError
 from pinlab.report import comparison, table
 from pinlab.reproduction import recording
@@ -76,7 +76,7 @@ def _search(
 @click.option("--metric", default="instructions.total", show_default=True, help="What got worse.")
 @click.option(
     "--threshold",
-    type=click.FloatRange(0),
+    type=_numbers.percentage,
     default=1,
     show_default=True,
     metavar="PERCENT",

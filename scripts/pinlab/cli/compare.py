@@ -1,27 +1,17 @@
 """`lab compare`."""
 
 import json
-import math
 
 import click
 
 from pinlab.analysis import gate
 from pinlab.analysis.compare import compare
 from pinlab.analysis.verdict import INTERLEAVED_NOISE_PERCENT, NOISE_PERCENT
+from pinlab.cli import _numbers
 from pinlab.errors import InputError
 from pinlab.report import comparison as rendering
 from pinlab.report import table
 from pinlab.results import selection
-
-
-def _percentage(text: str | float) -> float:
-    try:
-        value = float(str(text).removesuffix("%"))
-    except ValueError:
-        value = math.nan
-    if not 0 <= value < math.inf:
-        raise ValueError(f"'{text}' is no percentage; give a number from 0 up, such as 0.5")
-    return value
 
 
 @click.command()
@@ -29,7 +19,7 @@ def _percentage(text: str | float) -> float:
 @click.argument("new")
 @click.option(
     "--fail-above",
-    type=_percentage,
+    type=_numbers.percentage,
     metavar="PERCENT",
     help="Exit with 1 if a metric is worse by more than this, or something could not be compared.",
 )
@@ -39,7 +29,7 @@ def _percentage(text: str | float) -> float:
 @click.option("--allow-missing", is_flag=True, help="Let cells and metrics on one side only pass the gate.")
 @click.option(
     "--noise",
-    type=_percentage,
+    type=_numbers.percentage,
     metavar="PERCENT",
     help=f"The least change in a timing that is believed. By default {NOISE_PERCENT:g} between runs, "
     f"and {INTERLEAVED_NOISE_PERCENT:g} within one.",
