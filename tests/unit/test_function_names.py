@@ -1,10 +1,13 @@
 """Naming the function at an offset of a file."""
 
+import shutil
 import subprocess
 
 import pytest
 
 from pinlab.backends.exact.elf import Functions
+
+pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc and binutils")
 
 SOURCE = r"""
 static int __attribute__((noinline)) hidden(int n) { return n * 0x11223344; }
