@@ -66,7 +66,7 @@
 
 (define (warning-of row)
   (if (table-ref row "measurement_only")
-      "This variant is weakened for measurement.  Never ship it.\n\n" ""))
+      "This variant is weakened for measurement.  Never ship it.  " ""))
 
 (define (stock-variant base variant row)
   "Return the package BASE with the patches and flags of ROW, that of VARIANT."
