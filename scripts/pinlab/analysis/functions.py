@@ -35,7 +35,7 @@ class Totals:
     def of(cls, profile: Profile) -> Self:
         totals: dict[Function, list[int]] = {}
         for site, values in profile.instructions.items():
-            key = Function(object_name(site.object), function_name(site.function), site.space)
+            key = _function(site.object, site.function, site.space)
             totals[key] = list(map(add, totals[key], values)) if key in totals else values
         return cls(profile.seeds, totals)
 
@@ -56,6 +56,10 @@ class FunctionChange(NamedTuple):
 
 
 @cache
+def _function(path: str, symbol: str, space: str) -> Function:
+    return Function(object_name(path), function_name(symbol), space)
+
+
 def function_name(symbol: str) -> str:
     """Without what the compiler and the linker append: `f.isra.0`, `f.cold` and `f@@V_1` are all `f`."""
     return _FUNCTION_SUFFIX.sub("", symbol) or symbol

@@ -1,5 +1,6 @@
 """Finds the commands, and turns errors and signals into exit statuses."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -76,6 +77,8 @@ def lab() -> None:
 
 
 def main() -> None:
+    # Imports and profiles make many objects and no garbage, which the collector would scan again and again.
+    gc.set_threshold(200_000)
     signal.signal(signal.SIGTERM, _unwind)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
         signal.signal(signal.SIGHUP, _unwind)
