@@ -25,10 +25,11 @@ print(time.perf_counter() - start)
 """
 
 
-def matrix(folder: Path, count: int, backend: str) -> Path:
+def matrix(folder: Path, count: int, backend: str, build: str = "") -> Path:
     """Exact cells have five seeds, 3,000 functions and traces; native ones five timings of 50 repeats."""
     source = random.Random(0)
-    models = [made.profiled_cell(folder, made.profile(made.SEEDS, str(n)), f"model{n}") for n in range(10)]
+    profiles = [made.profile(made.SEEDS, f"{build}{n}") for n in range(10)]
+    models = [made.profiled_cell(folder, profile, f"model{n}") for n, profile in enumerate(profiles)]
     cells = []
     for n in range(count):
         axes = {"tls": f"library{n % 10}", "cipher": f"cipher{n // 10 % 5}", "size": str(64 << n // 50)}

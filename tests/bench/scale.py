@@ -68,9 +68,10 @@ def cells(folder):
         return _cost(folder, "list")
 
     def compared(count):
-        (results := folder / str(count)).mkdir()
-        report_speed.matrix(results, count, "exact")
-        return _cost(folder, "compare", results, results, "--json")
+        sides = [folder / f"{build}-{count}" for build in ("base", "new")]
+        for side in sides:
+            report_speed.matrix(side, count, "exact", side.name)
+        return _cost(folder, "compare", *sides, "--json")
 
     _growth("cells listed", (100, 1000), listed)
     _growth("cells compared, each with 3,000 functions and 5 seeds", (100, 1000), compared)
