@@ -60,6 +60,7 @@ def _function(path: str, symbol: str, space: str) -> Function:
     return Function(object_name(path), function_name(symbol), space)
 
 
+@cache
 def function_name(symbol: str) -> str:
     """Without what the compiler and the linker append: `f.isra.0`, `f.cold` and `f@@V_1` are all `f`."""
     return _FUNCTION_SUFFIX.sub("", symbol) or symbol
