@@ -80,6 +80,16 @@ def test_ending_lab_ends_all_that_it_started(tmp_path, options, blow, status):
     assert "/pinlab/scratch/" not in Path("/proc/self/mountinfo").read_text()
 
 
+def test_a_reader_that_leaves_early_causes_no_complaint_and_no_loss(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as pipe:
+        command = [ROOT / "scripts/lab", "measure", "--out", tmp_path, "--", "true"]
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1 and "BrokenPipe" not in done.stderr
+    assert cells_in(tmp_path)[0]["status"] == "ok" and (tmp_path / "report.html").exists()
+
+
 def test_a_stopped_run_keeps_its_cells_passes_no_gate_and_is_taken_up(tmp_path):
     nonce = ("--set", f"nonce={uuid.uuid4()}")
     store = Workspace().nix.real_path(Workspace().nix.store_dir)

@@ -169,8 +169,10 @@ def run_and_report(
         shards.mark(folder.results, shard)
         folder.save()
     execute.execute(workspace, own, manner, folder)
-    terminal.print_table(folder.results)
-    terminal.print_growth(folder.path)
-    report = html.write_report([folder.path], folder.path / "report.html")
+    try:
+        terminal.print_table(folder.results)
+        terminal.print_growth(folder.path)
+    finally:  # The reader may have left, as in `lab run | head`.
+        report = html.write_report([folder.path], folder.path / "report.html")
     print(f"\nResults: {folder.path / 'results.json'}\nReport:  {report}")
     sys.exit(1 if any(cell.status != "ok" for cell in folder.results.cells) else 0)

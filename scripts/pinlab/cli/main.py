@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import pkgutil
 import signal
@@ -79,6 +80,9 @@ def lab() -> None:
 def main() -> None:
     # Imports and profiles make many objects and no garbage, which the collector would scan again and again.
     gc.set_threshold(200_000)
+    # Output that waited for the exit would meet a closed pipe where nothing handles it.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
     signal.signal(signal.SIGTERM, _unwind)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
         signal.signal(signal.SIGHUP, _unwind)
