@@ -36,14 +36,14 @@ class Exact(NamespaceBackend):
         kernel, *others = set(plan.kernels.values())
         if others:
             raise Unsupported("a kernel per node", self.name)
-        for name in snapshot.FILES:
+        for name in snapshot.DESCRIPTIONS:
             checksums.verify(plan.tools["snapshot"] / name)
         facts = json.loads((plan.tools["snapshot"] / "facts.json").read_bytes())
         hardware = Hardware(plan.tools["runner"], plan.tools["counter"], *kernel, facts["megabytes"])
         images = [layer.image for layer in plan.distinct_layers]
         settings = [] if plan.tracer else facts["counter"]
         self._emulator = Emulator(hardware, scratch, cleanup, images, settings, restoring=True)
-        self._emulator.migrate("migrate-incoming", plan.tools["snapshot"] / "state")
+        self._emulator.restore(plan.tools["snapshot"] / "state")
         self._emulator.resume()
         self.agent = Agent(self._emulator)
         self.provenance = {"kernel": facts["release"], "accelerator": "tcg", "cpu_model": EMULATED_CPU}

@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from pinlab.backends import processes
+from pinlab.backends import checksums, processes
 from pinlab.backends.errors import GuestFailure
 from pinlab.backends.processes import EMULATED_CPU, qemu_text
 from pinlab.backends.qmp import Qmp
@@ -132,12 +132,29 @@ class Emulator:
         except ConnectionError:
             raise self._failure() from None
 
-    def migrate(self, command: str, file: Path) -> None:
-        """Saves (`migrate`) or restores (`migrate-incoming`) the stopped guest."""
+    def save(self, file: Path) -> None:
+        """The guest must be stopped."""
+        self._start_migration("migrate", file)
+        self._await_migration(file)
+
+    def restore(self, file: Path) -> None:
+        """Checks the file while QEMU reads it. Damage is reported in place of whatever it did to QEMU."""
+        try:
+            self._start_migration("migrate-incoming", file)
+        finally:
+            checksums.verify(file)
+        self._await_migration(file)
+
+    def _start_migration(self, command: str, file: Path) -> None:
         try:
             self.qmp.call("migrate-set-capabilities", capabilities=[{"capability": "events", "state": True}])
             self.qmp.call("migrate-set-parameters", **{"max-bandwidth": 1 << 40})
             self.qmp.call(command, uri=f"file:{file}")
+        except ConnectionError:
+            raise self._failure() from None
+
+    def _await_migration(self, file: Path) -> None:
+        try:
             while (event := self.qmp.next_event()) and event.get("data", {}).get("status") != "completed":
                 if event.get("data", {}).get("status") == "failed":
                     raise GuestFailure(

@@ -18,7 +18,7 @@ from pinlab.backends.exact.btf import Btf
 from pinlab.backends.exact.emulator import Emulator, Hardware
 from pinlab.errors import LabError
 
-FILES = ("state", "symbols", "facts.json")
+DESCRIPTIONS = ("symbols", "facts.json")
 _OFFSETS = {
     "task_comm": "task_struct.comm",
     "task_leader": "task_struct.group_leader",
@@ -98,7 +98,7 @@ def _attempt(hardware: Hardware, out: Path, patience: float) -> bool:
             raise GuestFailure(f"the guest did not boot: {error}\n{console}") from None
         if not _stop_at_marker(emulator, patience):
             return False
-        emulator.migrate("migrate", out / "state")
+        emulator.save(out / "state")
     symbols = code_symbols(kallsyms.decode())
     (out / "symbols").write_text(
         "".join(f"{address:016x} {name} {owner}\n" for address, name, owner in symbols)
@@ -109,7 +109,7 @@ def _attempt(hardware: Hardware, out: Path, patience: float) -> bool:
         "counter": _counter_settings(symbols, Btf(btf)),
     }
     (out / "facts.json").write_text(json.dumps(facts))
-    for name in FILES:
+    for name in ("state", *DESCRIPTIONS):
         checksums.record(out / name)
     return True
 
