@@ -16,7 +16,7 @@ from pinlab.declarations.variants import Program, Variant
 
 _WORDS = {str: "text", int: "integer", float: "number", bool: "true or false"}
 _HEAD = """\
-#+TITLE: Options
+#+title: Options
 
 Every option of the TOML declarations. This page is generated from the schema by
 =scripts/dev python3 -m pinlab.declarations.reference=. [[file:scenarios.org][Writing a scenario]] shows them in use.
