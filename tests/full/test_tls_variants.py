@@ -10,6 +10,13 @@ def test_memory_pools_avoid_malloc_but_cost_more_than_static_buffers(tmp_path):
     assert samples(pools, "encrypt.instructions") > samples(buffers, "encrypt.instructions")
 
 
+def test_the_wolfssl_that_refuses_bare_host_names_works_as_a_client(tmp_path):
+    sides = {"tls-records": "tls", "tls-throughput": "tls", "tls-handshake": "client"}
+    for scenario, axis in sides.items():
+        cells = run_cells(tmp_path / scenario, scenario, f"--with={axis}=wolfssl-5.9", "--seeds=1")
+        assert {(cell["axes"][axis], cell["status"]) for cell in cells} == {("wolfssl-5.9", "ok")}
+
+
 def test_a_shaped_link_bounds_the_throughput(tmp_path):
     [cell] = run_cells(
         tmp_path, "tls-throughput", "--with=tls=s2n-tls", "--with=link=100Mbit-5ms", "--seeds=1"

@@ -38,13 +38,14 @@
 
 static const char usage[] =
 	"usage: tls-handshake server|client OPTION...\n"
-	"  --host NAME              the server: the client connects to it, and verifies the name\n"
+	"  --host NAME              the server, to which the client connects\n"
 	"  --port N                 the server listens there on all addresses\n"
 	"  --protocol 1.2|1.3       the only one offered or accepted\n"
 	"  --cipher CIPHER          aes-128-gcm, aes-256-gcm or chacha20-poly1305\n"
 	"  --count N                handshakes to measure; the same on both sides\n"
 	"  --pki DIR                holds ca.pem, server.pem and server.key\n"
 	"  [--resume]               each handshake must resume the one before; on both sides\n"
+	"  [--server-name NAME]     what the client expects in the certificate (" DEFAULT_SERVER_NAME ")\n"
 	"  [--ca FILE]              trust this instead of DIR/ca.pem\n"
 	"  [--expect-library PATH]  the TLS library's real path must start with this\n"
 	"  [--timeout SECONDS]      the longest wait for the peer (600)\n";
@@ -119,7 +120,7 @@ static int call(size_t number, int64_t *handshake_ns, int64_t *reply_ns)
 	int fd = number ? connect_again(options.timeout_seconds) :
 			  connect_to_server(options.host, options.port, options.timeout_seconds);
 	int64_t start = now_ns();
-	struct adapter_session *session = open_session(options.host, fd);
+	struct adapter_session *session = open_session(options.server_name, fd);
 	unsigned char byte = number;
 
 	must(adapter_handshake(session), "handshake");

@@ -58,7 +58,7 @@ static void open_end(struct end *end, enum adapter_role role)
 	end->config = options.tls;
 	end->config.role = role;
 	must_succeed((end->context = adapter_context_new(&end->config)));
-	end->session = adapter_session_new(end->context, role == ADAPTER_CLIENT ? "server" : NULL);
+	end->session = adapter_session_new(end->context, role == ADAPTER_CLIENT ? DEFAULT_SERVER_NAME : NULL);
 	must_succeed(end->session);
 	must_succeed(options.through_bios ? adapter_use_bios(end->session) :
 					    adapter_use_callbacks(end->session, end->in, end->out));

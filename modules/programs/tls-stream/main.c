@@ -34,12 +34,13 @@
 
 static const char usage[] =
 	"usage: tls-stream server|client OPTION...\n"
-	"  --host NAME              the server: the client connects to it, and verifies the name\n"
+	"  --host NAME              the server, to which the client connects\n"
 	"  --port N                 the server listens there on all addresses\n"
 	"  --cipher CIPHER          aes-128-gcm, aes-256-gcm or chacha20-poly1305\n"
 	"  --record BYTES           payload of one record, 1 to 16384; the same on both sides\n"
 	"  --bytes TOTAL            payload in all; the same on both sides\n"
 	"  --pki DIR                holds ca.pem, server.pem and server.key\n"
+	"  [--server-name NAME]     what the client expects in the certificate (" DEFAULT_SERVER_NAME ")\n"
 	"  [--ca FILE]              trust this instead of DIR/ca.pem\n"
 	"  [--expect-library PATH]  the TLS library's real path must start with this\n"
 	"  [--corrupt-at OFFSET]    the client flips this payload byte, so the server must fail\n"
@@ -189,7 +190,7 @@ int main(int argc, char **argv)
 	memset(buffer, 0, sizeof(buffer));
 
 	must_succeed((context = adapter_context_new(&options.tls)));
-	must_succeed((session = adapter_session_new(context, is_client ? options.host : NULL)));
+	must_succeed((session = adapter_session_new(context, is_client ? options.server_name : NULL)));
 	fd = is_client ? connect_to_server(options.host, options.port, options.timeout_seconds) :
 			 await_client(options.port, options.timeout_seconds);
 	must_succeed(adapter_use_socket(session, fd));

@@ -13,7 +13,7 @@
 
 enum key {
 	HOST, PORT, PROTOCOL, CIPHER, RECORD, COUNT, BYTES, IO, PKI, RESUME, CA, LIBRARY, CORRUPT_AT, TIMEOUT,
-	HELP, KEYS
+	SERVER_NAME, HELP, KEYS
 };
 
 static const char *const names[KEYS] = {
@@ -22,6 +22,7 @@ static const char *const names[KEYS] = {
 	[BYTES] = "bytes",	     [IO] = "io",	    [PKI] = "pki",
 	[RESUME] = "resume",	     [CA] = "ca",	    [LIBRARY] = "expect-library",
 	[CORRUPT_AT] = "corrupt-at", [TIMEOUT] = "timeout", [HELP] = "help",
+	[SERVER_NAME] = "server-name",
 };
 
 static enum adapter_cipher parse_cipher(const char *text)
@@ -79,6 +80,8 @@ static void take(struct options *options, enum key key, const char *text, size_t
 {
 	if (key == HOST)
 		options->host = text;
+	else if (key == SERVER_NAME)
+		options->server_name = text;
 	else if (key == PORT)
 		options->port = parse_number("--port", text, 1, UINT16_MAX);
 	else if (key == PROTOCOL)
@@ -119,6 +122,7 @@ struct options parse_options(const char *usage, size_t max_count, int argc, char
 {
 	struct options options = {
 		.tls.parameters = { .protocol = ADAPTER_TLS_1_3, .group = ADAPTER_X25519 },
+		.server_name = DEFAULT_SERVER_NAME,
 		.library_prefix = "",
 		.corrupt_at = NO_CORRUPTION,
 		.timeout_seconds = DEFAULT_TIMEOUT_SECONDS,

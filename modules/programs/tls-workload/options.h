@@ -8,10 +8,13 @@
 #include "adapter.h"
 
 #define NO_CORRUPTION UINT64_MAX
+/* The test PKI certifies it, and wolfSSL 5.9 verifies no other name without a dot. */
+#define DEFAULT_SERVER_NAME "localhost"
 
 struct options {
 	struct adapter_config tls;
 	const char *host;
+	const char *server_name;
 	const char *library_prefix;
 	uint16_t port;
 	bool through_bios;
