@@ -32,3 +32,9 @@ def test_cfs_preempts_the_daemon_after_every_send_unless_it_is_favoured(tmp_path
     )
     preemptions = {c["axes"]["nice"]: samples(c, "daemon.preemptions_per_signal")[0] for c in cells}
     assert preemptions == pytest.approx({"0": 10, "-15": 0}, abs=1.5)
+
+
+def test_a_daemon_that_grows_past_its_allowance_fails_the_cell(tmp_path):
+    options = ("--with", "bus=dbus-1.16", "--set", "allowed_growth_kib=0")
+    (cell,) = run_cells(tmp_path, "dbus-limits", *options, status=1)
+    assert "memory went on growing" in cell["error"]

@@ -8,8 +8,6 @@ from pinlab.dbus.scripting import ADDRESS, daemon_name, percentile, start_bus
 
 # By default malloc keeps freed buffers, and resident memory then says little of what the daemon holds.
 EAGER_MALLOC = "env MALLOC_MMAP_THRESHOLD_=4096 MALLOC_TRIM_THRESHOLD_=0 MALLOC_TOP_PAD_=0"
-# The first round fills caches, so memory is held against its level after that.
-ALLOWED_GROWTH = 128 * 1024
 promises = PROMISES[daemon_name(lab.axes["bus"])]
 assert lab.settings["rounds"] >= 2, "the setting `rounds` must be 2 or more"
 
@@ -55,7 +53,8 @@ for _ in range(lab.settings["rounds"]):
 
 print("memory after each round:", after_round)
 growth = after_round[-1] - after_round[0]
-assert growth <= ALLOWED_GROWTH, f"the daemon's memory went on growing: {after_round}"
+allowed = lab.settings["allowed_growth_kib"] * 1024
+assert growth <= allowed, f"the daemon's memory went on growing: {after_round}"
 
 calls = samples()
 idle = [call["latency_ns"] for call in calls if call["ns"] <= before["ns"]]
