@@ -4,6 +4,9 @@ scripts/dev python3 tests/bench/tables.py [--measure] [NAME]...
 """
 
 import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import click
 from manual_tables import measuring, pages, stored

@@ -18,6 +18,8 @@
 /* What the prefetchers follow, in lines. */
 #define NEIGHBOURS 2
 #define LONGEST_STRIDE 32
+/* So many lines can be on their way to the first level at once. */
+#define FILL_BUFFERS 10
 
 enum level { L2, L3, MEMORY };
 
@@ -95,7 +97,7 @@ static bool last_level_hits(uint32_t *set, uint64_t line)
 	return false;
 }
 
-static inline void miss(struct instruction *instruction, enum cost stall, uint64_t line, bool streamed)
+static inline enum level find_below(struct instruction *instruction, uint64_t line)
 {
 	uint64_t set = (mixed(line ^ layout) >> 40) * PAGE_LINES + line % PAGE_LINES;
 	enum level level = L2;
@@ -106,11 +108,26 @@ static inline void miss(struct instruction *instruction, enum cost stall, uint64
 		if (level == MEMORY)
 			charge(instruction, L3_MISSES, 1);
 	}
-	uint64_t cost = CYCLE * (streamed ? streaming : latency)[level];
+	return level;
+}
 
+static inline void miss(struct instruction *instruction, enum cost stall, uint64_t cost)
+{
 	charge(instruction, stall == DATA_STALL ? L1D_MISSES : L1I_MISSES, 1);
-	charge(instruction, stall, cost);
+	if (cost)
+		charge(instruction, stall, cost);
 	spent.cycles += cost;
+}
+
+/* A line that no instruction waits for arrives beside their work. They stall only once all buffers are taken. */
+static inline uint64_t stall_for_a_buffer(uint64_t transfer)
+{
+	static uint64_t all_arrived;
+	uint64_t now = spent.earlier_cycles + spent.cycles, ahead = FILL_BUFFERS * transfer;
+	uint64_t waiting = all_arrived > now ? all_arrived - now : 0;
+
+	all_arrived = now + waiting + transfer;
+	return waiting + transfer > ahead ? waiting + transfer - ahead : 0;
 }
 
 static void unlink_line(struct code_line *line)
@@ -143,8 +160,10 @@ static __attribute__((noinline)) void fetch(struct block *block)
 		uint64_t line = block->first_line + index;
 
 		if (!code_hits(&block->page->lines[line % LINES_OF_A_PAGE])) {
-			miss(&block->instructions[index * block->length / block->lines], FETCH_STALL, line,
-			     line == last_fetch_missed + 1);
+			struct instruction *waiting = &block->instructions[index * block->length / block->lines];
+			enum level level = find_below(waiting, line);
+
+			miss(waiting, FETCH_STALL, CYCLE * (line == last_fetch_missed + 1 ? streaming : latency)[level]);
 			last_fetch_missed = line;
 			fetch_misses++;
 		}
@@ -189,7 +208,14 @@ static __attribute__((noinline)) void data_miss(struct instruction *instruction,
 
 	instruction->missed_line = line;
 	instruction->stride = stride;
-	miss(instruction, DATA_STALL, physical, streamed);
+	enum level level = find_below(instruction, physical);
+	uint64_t cost = CYCLE * latency[level];
+
+	if (streamed)
+		cost = stall_for_a_buffer(CYCLE * streaming[level]);
+	else if (qemu_plugin_mem_is_store(access))
+		cost = stall_for_a_buffer(MAX(CYCLE * streaming[level], cost / FILL_BUFFERS));
+	miss(instruction, DATA_STALL, cost);
 }
 
 static inline void touch(struct instruction *instruction, qemu_plugin_meminfo_t access, uint64_t address, uint64_t line)

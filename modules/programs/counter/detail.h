@@ -125,8 +125,8 @@ uint32_t tree_parent(uint32_t node);
 void tree_move_to(uint32_t node);
 void tree_dump(FILE *out, const struct context *context, uint64_t least);
 bool tree_overflowed(void);
-/* Since the last move. */
-extern struct spent { uint64_t instructions, cycles; } spent;
+/* Since the last move, and the cycles before it. */
+extern struct spent { uint64_t instructions, cycles, earlier_cycles; } spent;
 void tree_settle(void);
 
 /* frames.c: each task's stack of calls. */

@@ -93,7 +93,7 @@ void tree_settle(void)
 		sums_add(nodes[current].sums, spent.instructions);
 		sums_add(nodes[current].sums + 1, spent.cycles);
 	}
-	spent = (struct spent){ 0 };
+	spent = (struct spent){ .earlier_cycles = spent.earlier_cycles + spent.cycles };
 }
 
 void tree_move_to(uint32_t node)

@@ -9,7 +9,7 @@ from pinlab.backends.exact.source_files import SourceFiles
 from pinlab.results.detail import Call, Frame, Line
 from pinlab.results.profile import CAUSES, Site
 
-MODEL = "haswell-1"
+MODEL = "haswell-2"
 """Raise the number with any change to the model, since two models' estimates are not compared."""
 _CYCLE = 32
 

@@ -23,6 +23,16 @@ _PAIRS = [
     ("lz4-bullseye", "lz4-bookworm"),
     *((f"{name}-bullseye", f"{name}-trixie") for name in ("zstd", "xz", "jq", "sqlite")),
 ]
+# These were chosen after the model's last change, and before they were measured.
+_HELD_OUT = [
+    pair
+    for name in ("mawk", "lzip", "brotli")
+    for pair in (
+        *((f"{name}-O2", f"{name}-{build}") for build in ("O0", "Os", "haswell")),
+        (f"{name}-bullseye", f"{name}-trixie"),
+    )
+]
+_PAIRS += _HELD_OUT
 _BUILDS = ",".join(dict.fromkeys(build for pair in _PAIRS for build in pair))
 PROGRAMS = ("lz4-O2", "bzip2-O2", "xxhash-O2")
 _SURE_CHANGE = 1.1
@@ -57,6 +67,11 @@ def _against_time(figures: Figures) -> Rows:
         ["Builds", "Time", "Cycles", "Instructions"],
         *rows,
         ["Median error", "", *(f"{median(column):.1%}" for column in zip(*errors, strict=True))],
+        [
+            f"… of the last {len(_HELD_OUT)}",
+            "",
+            *(f"{median(column[-len(_HELD_OUT) :]):.1%}" for column in zip(*errors, strict=True)),
+        ],
         [f"Wrong sign, of {sure} sure changes over 10%", "", *map(str, wrong)],
     ]
 

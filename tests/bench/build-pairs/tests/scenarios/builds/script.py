@@ -16,6 +16,12 @@ JOBS = {
     "xz": ("xz -T1 -1 -c part", f"{programs}/xz -dc out | cmp - part"),
     "jq": ("jq -s 'map(.tags[0]) | unique | length' json", "grep -x 20000 out"),
     "sqlite": ("sqlite3 :memory: '.read /etc/job.sql'", "grep -x 50000 out"),
+    "mawk": (
+        "mawk '{ for (i = 1; i <= NF; i++) seen[$i] += length($i) } END { print NR }' json json json json json",
+        "grep -x 100000 out",
+    ),
+    "lzip": ("lzip -1 -c part", f"{programs}/lzip -dc out | cmp - part"),
+    "brotli": ("brotli -q 4 -c data", f"{programs}/brotli -dc out | cmp - data"),
 }
 # valgrind's processor has ERMS and ours has not, so there the C library would fill and copy by the byte.
 CALLGRIND = (
