@@ -17,7 +17,7 @@
       templates.default = {
         # Where the store is not at its own address, Nix 2.8 accepts only a copy, and later ones only the path.
         path = if builtins.compareVersions builtins.nixVersion "2.9" < 0 then "${./templates/lab}" else ./templates/lab;
-        description = "A lab of your own: a subject, two variants, a scenario and a CI gate";
+        description = "A lab of your own: a subject, two variants and a scenario";
         welcomeText = "In flake.nix, set `inputs.pinlab.url` to where you have pinlab. Then try `nix run . -- run parse-ini`.";
       };
     };

@@ -64,7 +64,9 @@ rec {
         })
         declaration.nodes;
       all = attrValues assembled;
-      memory = foldl' (sum: node: sum + node.memory or 512) (if tracer == null then 0 else 1024) (attrValues declaration.nodes);
+      # A tracer fits in what a node that declares no memory leaves, and so needs no snapshot of its own.
+      pooled = undeclared: foldl' (sum: node: sum + node.memory or undeclared) 0 (attrValues declaration.nodes);
+      memory = if tracer != null && pooled 0 + 1024 > pooled 512 then pooled 0 + 1024 else pooled 512;
     in
     schema.scenario declared (recipes.json "${label cell}-plan.json" {
       inherit scenario backend axes tracer declaration;

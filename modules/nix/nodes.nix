@@ -85,7 +85,11 @@ rec {
       tracers = bySuiteOfSets (optional (tracer != null) tracer);
       # A tracer keeps Debian's libraries, even where a variant replaces them.
       tracerApart = any (variant: variant.row.system_wide or false) variants;
-      wanted = [ bySuite ] ++ bySuiteOfSets (node.sets or [ ]) ++ optionals (!tracerApart) tracers;
+      sets = partition (set: backend != "native" && elem set [ "perf" "bpftrace" ]) (node.sets or [ ]);
+      software = [ bySuite ] ++ bySuiteOfSets sets.wrong;
+      tools = bySuiteOfSets sets.right ++ optionals (!tracerApart) tracers;
+      wanted = software ++ tools;
+      beyondRoot = concatMap (some: trees.beyond root.pins (some.${rootSuite} or [ ]));
       # A variant's release is under /opt/releases even where it is the root's, since programs are linked for that place.
       isApart = suite: _: suite != rootSuite || any (variant: variant.release == suite) variants;
       apart = zipAttrsWith (_: concatLists) (map (util.filterAttrs isApart) wanted ++ optionals tracerApart tracers);
@@ -113,7 +117,7 @@ rec {
             ([ variant.tree ] ++ optional (variant.row.system_wide or false) (linkedLibraries rootSuite variant))))
           compiled
         ++ from "symbols" (concatMap trees.symbols (map (variant: variant.row) variants ++ [ node ]))
-        ++ fromDebian rootSuite (concatMap (some: trees.beyond root.pins (some.${rootSuite} or [ ])) wanted)
+        ++ fromDebian rootSuite (beyondRoot software ++ map trees.imageOnly (beyondRoot tools))
         ++ optionals (backend == "vm") (from "program terminal" [ (builds.tool "terminal") ] ++ fromDebian rootSuite [ systemd ])
         ++ optionals (backend != "native") (from "variant ${booted.variant.name}" [ booted.tree ])
         ++ from "program measure" [ (builds.tool "measure") ]

@@ -1,9 +1,12 @@
 # Trees of unpacked packages, and the images that guests mount.
 { util, declarations, pins, recipes }:
 with builtins;
+let
+  debsOf = map pins.file;
+in
 rec {
   unpack = name: { packages, files ? "", finish ? "" }:
-    recipes.run "unpack.sh" name { debs = map pins.file packages; inherit files finish; } // { pins = packages; };
+    recipes.run "unpack.sh" name { debs = debsOf packages; inherit files finish; } // { pins = packages; };
 
   set = util.find "package set" declarations.sets;
   closureOf = name: pins.closure (set name).packages;
@@ -17,7 +20,18 @@ rec {
     in if pin ? files then filter (file: match ".*[.](debian[.]tar|diff)[.][a-z0-9]+" file.name == null) (pins.sourceFiles reference)
     else [ (recipes.run "packaged-source.sh" "${pin.name}.orig.tar.xz" { deb = pins.file pin; package = pin.name; }) ];
 
-  image = tree: recipes.run "image.sh" "${tree.name}-image" { inherit tree imager; };
+  image = tree: if tree ? isImage then tree else recipes.run "image.sh" "${tree.name}-image" { inherit tree imager; };
+
+  # In place of a tree of `unpack`, for a layer that only guests read.
+  imageOnly = { name, pins, ... }: recipes.run "unpacked-image.sh" "${name}-image"
+    {
+      inherit imager;
+      debs = debsOf pins;
+      files = "";
+      finish = "";
+      unpack = recipes.recipeFile "unpack.sh";
+      pack = recipes.recipeFile "image.sh";
+    } // { inherit pins; isImage = true; };
 
   python = name: modulePath: arguments: recipes.run "python.sh" name { inherit runner modulePath arguments; };
 

@@ -3,14 +3,31 @@
 import os
 import sys
 import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_QUIET_SECONDS, _WIDEST = 60, 98
+_muted = [False]
+
+
+@contextmanager
+def quietly(muted: bool = True) -> Iterator[None]:
+    """For the parts of a command that reports on them itself."""
+    _muted.append(muted)
+    try:
+        yield
+    finally:
+        _muted.pop()
 
 
 class Progress:
-    """A status line that is redrawn on a terminal. Elsewhere only `say` prints."""
+    """A status line that is redrawn on a terminal. A log gets it only after a long silence."""
 
     def __init__(self) -> None:
         self.interactive = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._lock = threading.Lock()
+        self._last_line = time.monotonic()
 
     def __enter__(self) -> "Progress":
         return self
@@ -22,9 +39,13 @@ class Progress:
         if self.interactive:
             width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
             self._write(text[: width - 1])
+        elif text and time.monotonic() - self._last_line > _QUIET_SECONDS:
+            self.say(f"  {text[:_WIDEST]}")
 
     def say(self, text: str) -> None:
-        self._write(text + "\n")
+        self._last_line = time.monotonic()
+        if not _muted[-1]:
+            self._write(text + "\n")
 
     def _write(self, text: str) -> None:
         with self._lock:

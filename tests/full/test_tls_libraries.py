@@ -1,6 +1,8 @@
 """The libraries whose builds are too long for every run of the tests."""
 
-from lab_cli import ONE_SEED, run_cells
+import json
+
+from lab_cli import ONE_SEED, lab, run_cells, samples
 
 LIBRARIES = "openssl,gnutls,wolfssl-intelasm,s2n-tls,mbedtls,rustls"
 
@@ -27,3 +29,13 @@ def test_rustls_and_mbedtls_are_in_every_scenario(tmp_path):
     scenarios = ["tls-throughput", "tls-records", "tls-handshake", "trust-store"]
     cells = run_cells(tmp_path, *scenarios, *chosen, *ONE_SEED)
     assert {cell["scenario"] for cell in cells} == set(scenarios)
+
+
+def test_flags_build_debians_openssl_from_source(tmp_path):
+    job = ("tls-throughput", "--with", "tls=openssl", *ONE_SEED)
+    [debians] = run_cells(tmp_path / "debians", *job)
+    [ours] = run_cells(tmp_path / "ours", *job, "--flags", "openssl=no-asm")
+    assert samples(ours, "instructions_per_byte")[0] > 5 * samples(debians, "instructions_per_byte")[0]
+    said = lab("compare", tmp_path / "debians", tmp_path / "ours").stdout
+    assert "The base's openssl is Debian's build" in said
+    assert "no-asm" in json.dumps(ours["provenance"]["variants"]["openssl"]["flags"])

@@ -26,8 +26,7 @@ import click
 
 @click.command()
 def command():
-    import plotly.graph_objects
-    assert len(plotly.graph_objects.Figure().to_html()) > 10**6
+    assert os.path.getsize(f"{sys.prefix}/share/python3-plotly/plotly.js") > 10**6
     subprocess.run([sys.executable, "-I", "-c", "import ssl, pydantic"], check=True)
     print(*sorted(name for name in os.environ if name.startswith(("LD_", "PYTHON"))))
     libraries = {line.split(None, 5)[5] for line in open("/proc/self/maps") if ".so" in line}

@@ -6,7 +6,9 @@ import pytest
 
 from pinlab.analysis import gate
 from pinlab.analysis.compare import compare
-from pinlab.bisection.trials import MOST_SEEDS, Trials
+from pinlab.bisection.trials import Trials
+from pinlab.experiments.commits import MOST_SEEDS, Commits
+from pinlab.experiments.experiment import Experiment
 from pinlab.results.profile import Profile, Site
 from unit import synthetic_results as made
 
@@ -132,11 +134,13 @@ def test_different_schedulers_give_no_verdict(judge, tmp_path):
 def test_bisect_adds_seeds_until_it_can_decide(tmp_path, factor, deviation, verdict, adds_seeds):
     ran = []
 
-    def run(commit, seeds):
-        ran.append((commit, seeds))
-        cell = noisy(seeds, 1 if commit == "good" else factor, commit, deviation)
-        return made.saved(tmp_path / f"{commit}-{seeds}", cell)
+    class Synthetic(Commits):
+        def _run(self, commit, seeds):
+            ran.append((commit, seeds))
+            cell = noisy(seeds, 1 if commit == "good" else factor, commit, deviation)
+            return made.saved(tmp_path / f"{commit}-{seeds}", cell)
 
-    assert Trials(run, 3, "cost", 1).judge("good", "later")[0] == verdict
+    commits = Synthetic(Experiment(), None, "subject", tmp_path, tmp_path)
+    assert Trials(commits, "cost", 1).judge("good", "later")[0] == verdict
     assert len(ran) == len(set(ran)) and (len(ran) > 2) == adds_seeds
     assert max(seeds for _, seeds in ran) <= MOST_SEEDS

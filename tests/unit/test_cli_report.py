@@ -15,7 +15,7 @@ from pinlab.cli.report import command
 from pinlab.errors import InputError
 from pinlab.report import exports, html, terminal
 from pinlab.results import store
-from pinlab.results.model import Results, Trace
+from pinlab.results.model import Trace
 from unit import synthetic_results as made
 
 
@@ -101,7 +101,7 @@ def test_the_table_names_clock_accelerator_failures_and_warnings(capsys: pytest.
         {"time": made.metric([1234567], "emulated")}, axes={"n": "a"}, warnings=["odd"], **shared
     )
     bad = made.cell({}, axes={"n": "b"}, status="failed", error="\x1b]0;title\x07panic", **shared)
-    terminal.print_table(Results(cells=[good, bad]))
+    terminal.print_table([good, bad])
     out = capsys.readouterr().out
     for text in ("1,234,567", "ns, emulated clock", "tcg", "no performance figure", "odd", "panic"):
         assert text in out

@@ -29,13 +29,15 @@ class Gate:
     """What could not be compared at all. `lab bisect` should skip a commit for these, not blame it."""
     doubts: list[str] = field(default_factory=list)
     """What passes, but deserves a look."""
+    gains: list[str] = field(default_factory=list)
+    """What is surely better by more than the threshold."""
 
     @property
     def tripped(self) -> bool:
         return bool(self.regressions or self.undecided or self.gaps)
 
 
-def judge(comparison: Comparison, percent: float, *, allow_missing: bool = False) -> Gate:
+def judge(comparison: Comparison, percent: float, *, allow_missing: bool = False, named: bool = True) -> Gate:
     """Trip on a metric that is or may be worse by more than `percent`, and on what could not be compared."""
     gate = Gate(percent)
     gate.gaps += [f"{describe(cell)} failed in {side}" for side, cell in comparison.failures]
@@ -43,22 +45,22 @@ def judge(comparison: Comparison, percent: float, *, allow_missing: bool = False
     missing += [f"{describe(cell)} is only in base" for cell in comparison.only_base]
     missing += [f"{describe(cell)} is only in new" for cell in comparison.only_new]
     for cell in comparison.cells:
-        label = describe(cell.new)
+        label = f"{describe(cell.new)}: " * named
         if cell.mismatch:
-            gate.gaps.append(f"{label}: {cell.mismatch}")
+            gate.gaps.append(f"{label}{cell.mismatch}")
             continue
         gated = _gated(cell, comparison.metrics_chosen)
         for name in filter(gated.__contains__, cell.one_sided_metrics):
             optional = name == metrics.CYCLES and (not comparison.metrics_chosen or bool(cell.metrics))
-            (gate.doubts if optional else missing).append(f"{label}: {name} is on one side only")
+            (gate.doubts if optional else missing).append(f"{label}{name} is on one side only")
         for name, change in cell.metrics.items():
             if name not in gated:
                 continue
             if change.doubt == "different models":
-                gate.doubts.append(f"{label}: {name} comes from different models, and is not judged")
+                gate.doubts.append(f"{label}{name} comes from different models, and is not judged")
                 continue
             gate.judged += 1
-            finding = f"{label}: {name} {change.change_percent:+.4g}%"
+            finding = f"{label}{name} {change.change_percent:+.4g}%"
             at_risk = change.worst_loss_percent > percent
             if at_risk and not comparison.metrics_chosen and _pays_off(cell, name):
                 gate.doubts.append(f"{finding}, but the total that it belongs to is lower")
@@ -80,6 +82,8 @@ def judge(comparison: Comparison, percent: float, *, allow_missing: bool = False
 
 def _judge_metric(gate: Gate, change: MetricChange, finding: str) -> None:
     past = change.loss_percent > gate.percent
+    if change.changed and change.loss_percent < -gate.percent:
+        gate.gains.append(finding)
     if past and change.changed:
         gate.regressions.append(finding + (f" ({change.doubt})" if change.doubt else ""))
     elif change.clock == "estimated" and not past:

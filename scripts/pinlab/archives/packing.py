@@ -14,6 +14,7 @@ from pathlib import Path
 
 from pinlab import paths
 from pinlab.files import replacing, sha256_of, short_key, write_atomically
+from pinlab.host import cache_use
 from pinlab.results.record import archive_in
 
 _FILES_IN_A_PIECE = 1024
@@ -130,6 +131,7 @@ def _note(key: str, archives: list[str]) -> None:
 
 
 def _recall(key: str) -> list[str]:
+    cache_use.mark(folder() / f"{key}.note")
     try:
         noted = (folder() / f"{key}.note").read_text()
         archives = [line.partition(" ")[0] for line in noted.splitlines()]

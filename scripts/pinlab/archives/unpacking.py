@@ -10,6 +10,7 @@ from pathlib import Path
 from pinlab import paths
 from pinlab.errors import InputError
 from pinlab.files import locked, sha256_of, short_key
+from pinlab.host import cache_use
 from pinlab.results import record
 from pinlab.results.record import Tree
 
@@ -77,6 +78,7 @@ def restore(result: Path, tree: Tree) -> Path:
         raise InputError(f"{result}: the record's path {tree.path!r} leads outside its archive")
     archives = verified(result, tree.archives)
     folder = paths.cache().resolve() / "records/unpacked" / short_key(*tree.archives)
+    cache_use.mark(folder)
     with locked(folder.with_suffix(".lock")):
         if not folder.is_dir():
             shutil.rmtree(work := folder.with_suffix(".work"), ignore_errors=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pinlab.errors import InputError, LabError
+from pinlab.errors import LabError
 from pinlab.inputs.sources import git
 
 type Verdict = Literal["good", "bad", "skip"]
@@ -21,17 +21,6 @@ class Outcome:
     """The first bad commit; or, where skipped ones hide it, all that it could be."""
     last_good: str
     first_known_bad: str
-
-
-def describe(checkout: Path, commit: str) -> str:
-    return git(checkout, "log", "-1", "--no-show-signature", "--format=%h %s", commit).strip()
-
-
-def check_range(checkout: Path, good: str, bad: str) -> None:
-    if good == bad or git(checkout, "rev-list", "-1", good, f"^{bad}"):
-        raise InputError(
-            f"--good ({describe(checkout, good)}) must come before --bad ({describe(checkout, bad)})"
-        )
 
 
 def _bisect(clone: Path, *arguments: str) -> str:

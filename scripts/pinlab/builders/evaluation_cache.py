@@ -12,6 +12,7 @@ from typing import Any
 from pinlab import paths
 from pinlab.builders.choice import Builder
 from pinlab.files import short_key, write_atomically
+from pinlab.host import cache_use
 
 _DEEPEST_LINKS = 4
 
@@ -52,6 +53,7 @@ class CacheEntry:
         self._file = paths.cache() / "evaluations" / self.key
 
     def get(self) -> Path | None:
+        cache_use.mark(self._file)
         output = self._file.read_text(errors="replace") if self._file.exists() else ""
         whole = re.fullmatch(re.escape(self._builder.store_dir) + r"/[\w+.=-]+", output)
         return known if whole and (known := self._builder.real_path(output)).exists() else None

@@ -110,6 +110,9 @@ class Guix:
             for drv in drvs
         }
 
+    def expect(self, request: Mapping[str, Any]) -> None:
+        """Nothing is fetched ahead."""
+
     def log(self, drv: str) -> str:
         """All that it printed when it last failed."""
         file = self._log_copy(drv)

@@ -13,7 +13,7 @@ from pathlib import Path
 from pinlab import paths
 from pinlab.errors import InputError, LabError, unknown
 from pinlab.files import short_key, write_atomically
-from pinlab.host import namespaces
+from pinlab.host import cache_use, namespaces
 from pinlab.pins import lock, requirements
 from pinlab.tools import trees
 
@@ -84,6 +84,7 @@ def pinned(substitutes: bool = False) -> Installation:
         cause, fix = namespaces.cause_and_fix()
         raise LabError(f"the pinned Guix cannot make its root: {cause}. To fix that, {fix}.")
     tree, home = trees.root_of("guix", _trust_compiled_files), paths.cache().resolve() / "guix/pinned"
+    cache_use.mark(home)
     for folder in ("view", *(f"root/gnu/{name}" for name in ("store", "state", "log", "cache/guile", "tmp"))):
         (home / folder).mkdir(parents=True, exist_ok=True)
     # The keys of Guix's own substitute servers.

@@ -1,29 +1,27 @@
 """Evaluates and builds with Nix, and feeds it the pins that a build needs."""
 
-import itertools
 import json
 import os
 import re
 import signal
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pinlab import paths
-from pinlab.builders import nix_seed, nix_setup
+from pinlab.builders import nix_seed, nix_setup, nix_waves
 from pinlab.builders.nix_log import BuildMonitor, last_error, name_of
+from pinlab.builders.nix_roots import Roots, batches
 from pinlab.errors import LabError
-from pinlab.files import locked, short_key, write_atomically
+from pinlab.files import replacing, write_atomically
 from pinlab.pins import lock
 from pinlab.pins.lock import Lock
-from pinlab.progress import Progress, counted
+from pinlab.progress import Progress, counted, quietly
 
 MODULES = paths.ROOT / "modules/nix"
-# Store paths on one command line, far below the kernel's limit.
-BATCH = 2000
 NOT_ITS_OWN_FAULT = re.compile(
     r"\A\s*(error: )?(build of '|\d+ dependenc)|^\s*Reason: \d+ dependenc", re.MULTILINE
 )
@@ -61,6 +59,8 @@ class Nix:
         self.store_dir = installation.store_dir
         self.sandboxed = installation.sandboxed
         self.provenance: dict[str, str | None] = {"name": "nix"}
+        self.roots = Roots(self)
+        self._expected: list[str] = []
 
     @staticmethod
     def find() -> "Nix":
@@ -85,7 +85,7 @@ class Nix:
         wrapper = Path(__file__).with_name("derivation-paths.nix")
         arguments = [word for name, value in argstr.items() for word in ("--argstr", name, value)]
         flags = ["--eval", "--strict", "--read-write-mode", "--argstr", "pinlabFile", str(self._source(file))]
-        return re.findall(r'"([^"]+)"', self._output("nix-instantiate", wrapper, *flags, *arguments))
+        return re.findall(r'"([^"]+)"', self.output("nix-instantiate", wrapper, *flags, *arguments))
 
     def evaluate(self, request: Mapping[str, Any]) -> list[str]:
         """The derivation for each target of `request`, in order."""
@@ -97,7 +97,7 @@ class Nix:
         with _written(request) as file:
             flags = ["--eval", "--strict", "--json", "--argstr", "request", file]
             return dict(
-                json.loads(self._output("nix-instantiate", self._source(MODULES / "graph.nix"), *flags))
+                json.loads(self.output("nix-instantiate", self._source(MODULES / "graph.nix"), *flags))
             )
 
     def _source(self, file: Path) -> Path:
@@ -115,19 +115,41 @@ class Nix:
         outputs = {drv: self._output_of(drv) for drv in drvs}
         failures: dict[str, BuildFailure] = {}
         if missing := self._to_build(outputs):
-            seeds = nix_seed.seeds([*lock.of_every_lab(), *extra_pins], self.store_dir)
-            self._add({path: seeds[path] for path in map(self._output_of, missing) if path in seeds})
-            # Seeds make some builds needless.
-            if missing := self._to_build(outputs):
-                try:
+            try:
+                self._fetch_and_begin(missing, extra_pins)
+                # Seeds make some builds needless.
+                if missing := self._to_build(outputs):
                     failures = self._build(list(outputs), missing, keep_going)
-                except KeyboardInterrupt:
-                    unbuilt = set(self._invalid(outputs.values()))
-                    raise BuildInterrupt(
-                        {d: path for d, path in outputs.items() if path not in unbuilt}
-                    ) from None
-        self._keep(path for drv, path in outputs.items() if drv not in failures)
+            except KeyboardInterrupt:
+                unbuilt = set(self.invalid(outputs.values()))
+                raise BuildInterrupt(
+                    {d: path for d, path in outputs.items() if path not in unbuilt}
+                ) from None
+        self.roots.keep((path for drv, path in outputs.items() if drv not in failures), [*outputs])
         return {drv: failures.get(drv, path) for drv, path in outputs.items()}
+
+    def expect(self, request: Mapping[str, Any]) -> None:
+        """The next `realise` also fetches what this request will need."""
+        self._expected = self._to_build(self.evaluate(request))
+
+    def _fetch_and_begin(self, missing: list[str], extra_pins: Iterable[Lock]) -> None:
+        seeds = nix_seed.seeds([*lock.of_every_lab(), *extra_pins], self.store_dir)
+        expected, self._expected = self._expected, []
+        absent = {
+            drv: seeds[path] for drv in (*missing, *expected) if (path := self._output_of(drv)) in seeds
+        }
+        if not absent:
+            return
+        graph = nix_waves.inputs_among(missing, self.real_path)
+        ordered = {drv: absent[drv] for drv in nix_waves.most_urgent_first(graph, absent)}
+        begun, hopeful = set(absent), True
+        for arrived in nix_waves.arrivals(ordered):
+            self._add({self._output_of(drv): file for drv, file in arrived.items()})
+            absent = {drv: seed for drv, seed in absent.items() if drv not in arrived}
+            if absent and hopeful and (wave := sorted(nix_waves.buildable(graph, absent) - begun)):
+                begun.update(wave)
+                with quietly():
+                    hopeful = not self._build(wave, wave, keep_going=False)
 
     def log(self, drv: str) -> str:
         """All that its last build printed, structured messages included. Empty if it never ran."""
@@ -136,19 +158,23 @@ class Nix:
     def seed(self, documents: Iterable[Lock]) -> int:
         """Put all that `documents` pin into the store. Returns how many files were not there yet."""
         seeds = nix_seed.seeds(documents, self.store_dir)
-        missing = self._invalid(seeds)
-        self._add({path: seeds[path] for path in missing})
+        missing = self.invalid(seeds)
+        self._add(dict(zip(missing, nix_seed.provide([seeds[path] for path in missing]), strict=True)))
         return len(missing)
 
-    def _add(self, seeds: Mapping[str, nix_seed.Seed]) -> None:
-        if seeds:
-            for files in itertools.batched(nix_seed.provide(list(seeds.values())), BATCH, strict=False):
-                self._output("nix-store", "--add-fixed", "sha256", *files)
-            self._keep(seeds)
+    def _add(self, files: Mapping[str, Path]) -> None:
+        """`files` are by the store path that each gets."""
+        for some in batches(files.values()):
+            self.output("nix-store", "--add-fixed", "sha256", *some)
+        self.roots.keep(files)
+        if self.installation.kind != "system":
+            for path, file in files.items():  # So that the cache holds it once.
+                with suppress(OSError), replacing(file) as link:
+                    os.link(self.real_path(path), link)
 
     def _to_build(self, drvs: Iterable[str]) -> list[str]:
         missing: dict[str, None] = {}
-        for batch in itertools.batched(drvs, BATCH, strict=False):
+        for batch in batches(drvs):
             plan = self._checked("nix-store", "--realise", "--dry-run", *batch).stderr
             missing |= dict.fromkeys(re.findall(r"^  (/.*\.drv)$", plan, re.MULTILINE))
         return list(missing)
@@ -160,10 +186,10 @@ class Nix:
             closing(BuildMonitor(len(missing), self.installation.state / "builds", progress)) as monitor,
         ):
             progress.say(f"Starting {counted(len(missing), 'build')}")
-            for batch in itertools.batched(drvs, BATCH, strict=False):
+            for batch in batches(drvs):
                 if not self._follow(["--realise", *flags, *batch], monitor) and not keep_going:
                     break
-        unbuilt = set(self._invalid(map(self._output_of, missing)))
+        unbuilt = set(self.invalid(map(self._output_of, missing)))
         unfinished = [drv for drv in missing if self._output_of(drv) in unbuilt]
         causes = {drv: failure for drv in unfinished if (failure := _own_failure(drv, monitor))}
         if unfinished and not causes:
@@ -193,27 +219,15 @@ class Nix:
 
     def _cause(self, drv: str, causes: dict[str, BuildFailure]) -> BuildFailure:
         if drv not in causes and len(causes) > 1:
-            inputs = self._output("nix-store", "--query", "--requisites", drv).splitlines()
+            inputs = self.output("nix-store", "--query", "--requisites", drv).splitlines()
             drv = next((other for other in inputs if other in causes), drv)
         return causes.get(drv) or next(iter(causes.values()))
 
-    def _keep(self, store_paths: Iterable[str]) -> None:
-        """Register GC roots. Deleting the folder `roots` releases them."""
-        roots = self.installation.state / "roots"
-        for batch in itertools.batched(sorted(set(store_paths)), BATCH, strict=False):
-            root = roots / short_key(*batch) / "root"
-            # This is also what brings outputs from a binary cache, so a root from an earlier store is not enough.
-            if not all(path.exists() for path in (root.parent / "complete", *map(self.real_path, batch))):
-                with locked(roots / "lock"):
-                    root.parent.mkdir(exist_ok=True)
-                    self._output("nix-store", "--realise", "--add-root", root, *batch)
-                    (root.parent / "complete").touch()
-
-    def _invalid(self, store_paths: Iterable[str]) -> list[str]:
+    def invalid(self, store_paths: Iterable[str]) -> list[str]:
         return [
             path
-            for batch in itertools.batched(store_paths, BATCH, strict=False)
-            for path in self._output("nix-store", "--check-validity", "--print-invalid", *batch).splitlines()
+            for batch in batches(store_paths)
+            for path in self.output("nix-store", "--check-validity", "--print-invalid", *batch).splitlines()
         ]
 
     def _output_of(self, drv: str) -> str:
@@ -225,7 +239,7 @@ class Nix:
         outputs = dict(re.findall(r'\("([^"]+)","([^"]+)"', text.partition("]")[0]))
         return str(outputs.get("out") or next(iter(outputs.values())))
 
-    def _output(self, *args: str | Path) -> str:
+    def output(self, *args: str | Path) -> str:
         return self._checked(*args).stdout
 
     def _checked(self, *args: str | Path) -> subprocess.CompletedProcess[str]:

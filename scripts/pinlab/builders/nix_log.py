@@ -98,16 +98,12 @@ class BuildMonitor:
         self._logs.mkdir(parents=True, exist_ok=True)
         build = self.builds[derivation] = Build(self._logs / f"{Path(derivation).stem}.log")
         self._running[activity] = derivation, build.log.open("w", buffering=1, errors="replace")
-        if not self._progress.interactive:
-            waiting = max(0, self._left - len(self._running))
-            self._progress.say(f"Building {name_of(derivation)} ({waiting} more to start)")
         self._show()
 
     def _show(self, last_line: str = "") -> None:
         names = ", ".join(name_of(derivation) for derivation, _ in self._running.values())
-        self._progress.status(
-            f"Building {names} ({self._left} left)  {last_line.expandtabs()}" if names else ""
-        )
+        said = f"  {last_line.expandtabs()}" * self._progress.interactive
+        self._progress.status(f"{self._left} left. Building {names}{said}" if names else "")
 
 
 def name_of(store_path: str) -> str:

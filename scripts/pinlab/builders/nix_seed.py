@@ -1,7 +1,7 @@
 """Puts pinned files into a Nix store from outside, so that Nix never downloads them."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,15 +32,25 @@ def seeds(documents: Iterable[Lock], store_dir: str) -> dict[str, Seed]:
     return found
 
 
-def provide(wanted: list[Seed]) -> list[Path]:
-    """Files in the cache that have the seeds' names and bytes."""
-    from pinlab.upstream.pinning import fetch  # Slow to import, and rarely needed.
+def provide(wanted: list[Seed], arrived: Callable[[Seed, Path], None] = lambda *_: None) -> list[Path]:
+    """Files in the cache that have the seeds' names and bytes. `arrived` hears of each as soon as it is there."""
+    # Slow to import, and rarely needed.
+    from pinlab.downloads.fetch import location
+    from pinlab.upstream.pinning import fetch
 
-    files = fetch(seed.file for seed in wanted)
-    return [
-        _member(file, seed.member_sha256) if seed.member_sha256 else file
-        for seed, file in zip(wanted, files, strict=True)
-    ]
+    found: dict[Seed, Path] = {}
+
+    def take(file: PinnedFile) -> None:
+        for seed in (seed for seed in wanted if seed.file == file and seed not in found):
+            found[seed] = (
+                _member(location(file), seed.member_sha256) if seed.member_sha256 else location(file)
+            )
+            arrived(seed, found[seed])
+
+    fetch((seed.file for seed in wanted), take)
+    for seed in (seed for seed in wanted if seed not in found):
+        take(seed.file)
+    return [found[seed] for seed in wanted]
 
 
 def _member(package: Path, sha256: str) -> Path:

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from pinlab import paths
 from pinlab.errors import InputError, LabError, unknown
 from pinlab.files import write_atomically
-from pinlab.host import namespaces
+from pinlab.host import cache_use, namespaces
 from pinlab.tools import trees
 
 # $PINLAB_NIX, and the set in sets.toml that holds it.
@@ -80,6 +80,7 @@ def _pinned(kind: str) -> Installation:
         raise LabError(f"Nix cannot make its sandbox: {cause}. To fix that, {fix}.")
     # Each version has its own store, since a newer Nix may upgrade the database.
     home = paths.cache().resolve() / "nix" / (kind if sandboxed else f"{kind}-unsandboxed")
+    cache_use.mark(home)
     if not sandboxed and len(str(home).split()) > 1:
         raise LabError(
             f"without user namespaces the store is {home}/store, and Nix builds split paths at spaces. "

@@ -11,6 +11,7 @@ from pinlab.builders.evaluation_cache import CacheEntry
 from pinlab.builders.nix import BuildFailure, BuildInterrupt, Nix
 from pinlab.declarations import whole_lab
 from pinlab.declarations.catalogue import Catalogue
+from pinlab.host import cache_use
 from pinlab.pins.lock import Lock
 from pinlab.roots import roots
 
@@ -31,6 +32,8 @@ class Workspace:
     pins: list[Lock] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     """The user's files that any of the above names."""
+    subjects: dict[str, Any] = field(default_factory=dict)
+    """The commit of each that `--source` names. No build reads it."""
     builder_name: str = field(default_factory=choice.chosen)
 
     @cached_property
@@ -65,13 +68,19 @@ class Workspace:
         inputs = self.fingerprint()
         return [CacheEntry(self.builder, inputs, target).get() for target in targets]
 
-    def build(self, targets: Sequence[Target]) -> list[Path | BuildFailure]:
-        """Each output's place on this file system. While no input has changed, no builder is even started."""
+    def build(self, targets: Sequence[Target], soon: Sequence[Target] = ()) -> list[Path | BuildFailure]:
+        """Each output's place on this file system. What `soon` needs is fetched meanwhile.
+
+        While no input has changed, no builder is even started.
+        """
         inputs = self.fingerprint()
         asked = [CacheEntry(self.builder, inputs, target) for target in targets]
         outputs: dict[str, Path | BuildFailure] = {one.key: known for one in asked if (known := one.get())}
         if missing := {one.key: one for one in asked if one.key not in outputs}:
-            outputs |= zip(missing, self._ask_builder([*missing.values()], inputs), strict=True)
+            with cache_use.building():
+                if soon:
+                    self.builder.expect(self.request(soon))
+                outputs |= zip(missing, self._ask_builder([*missing.values()], inputs), strict=True)
         return [outputs[one.key] for one in asked]
 
     def _ask_builder(self, missing: list[CacheEntry], inputs: str) -> list[Path | BuildFailure]:

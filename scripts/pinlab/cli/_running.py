@@ -65,6 +65,12 @@ cell_options = option_group(
         help="Time for a native cell's repeats.",
     ),
 )
+scenario_options = option_group(
+    click.option("--size", type=click.Choice(["quick", "full"]), default="quick", show_default=True),
+    click.option(
+        "--set", "set_", multiple=True, metavar="NAME=VALUE", help="Replace one of a scenario's settings."
+    ),
+)
 exact_options = option_group(
     click.option(
         "--scheduler",
@@ -159,6 +165,16 @@ command_options = option_group(
 )
 
 
+class CommandAfterDashes(click.Command):
+    """Click drops the `--`, and would take `lab vm -- true` for a machine named true."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        at = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:at])
+        ctx.params["arguments"] = args[at + 1 :]
+        return rest
+
+
 def tracers(text: str | None) -> list[str]:
     names = [name.strip() for name in (text or "").split(",") if name.strip() not in ("", "none")]
     for name in names:
@@ -187,11 +203,21 @@ def run_and_report(
         shard = shards.Shard(parts=[*share.parts], of=share.of, matrix=made.key, cells=cells)
         shards.mark(folder.results, shard)
         folder.save()
-    execute.execute(workspace, own, options, folder)
-    try:
-        terminal.print_table(folder.results)
-        terminal.print_growth(folder.path)
-    finally:  # The reader may have left, as in `lab run | head`.
-        report = html.write_report([folder.path], folder.path / "report.html")
+    closed: list[BrokenPipeError] = []
+
+    def show(what: Callable[[], None]) -> None:
+        try:
+            what()
+        except BrokenPipeError as error:  # The reader has left, as in `lab run | head`, and the run goes on.
+            closed.append(error)
+
+    execute.execute(
+        workspace, own, options, folder, lambda: show(lambda: terminal.print_table(folder.measured_cells()))
+    )
+    show(lambda: terminal.print_news(folder.measured_cells(), folder.results.cells))
+    show(lambda: terminal.print_growth(folder.path))
+    report = html.write_report([folder.path], folder.path / "report.html")
+    if closed:
+        raise closed[0]
     print(f"\nResults: {folder.path / 'results.json'}\nReport:  {report}")
     sys.exit(1 if any(cell.status != "ok" for cell in folder.results.cells) else 0)

@@ -8,50 +8,46 @@ import click
 
 from pinlab.bisection import search
 from pinlab.bisection.trials import Trials
-from pinlab.builders.workspace import Workspace
-from pinlab.cli import _numbers, _running
+from pinlab.cli import _experiment, _numbers, _running
 from pinlab.cli._command_input import input_options
-from pinlab.declarations.scenarios import DEFAULT_SEEDS
-from pinlab.errors import InputError, LabError
+from pinlab.errors import LabError
+from pinlab.experiments.commits import Commits, check_range, describe
 from pinlab.host.scratch import scratch_in_cache
-from pinlab.inputs import own_code, sources
-from pinlab.measure import command as measured
+from pinlab.inputs import sources
 from pinlab.report import comparison, table
-from pinlab.reproduction import recording
 from pinlab.results import out_folder
-from pinlab.runs import execute, folder, selection
-from pinlab.runs.jobs import Job, RunOptions
+from pinlab.runs import execute
+from pinlab.runs.jobs import RunOptions
 
 _FUNCTIONS_SHOWN = 15
 
 
-def _search(checkout: Path, good: str, bad: str, trials: Trials) -> int:
+def _search(commits: Commits, good: str, bad: str, metric: str | None, threshold: float) -> int:
+    checkout, trials = commits.checkout, Trials(commits, metric, threshold)
     for commit in (good, bad):
-        if error := trials.failure(commit):
-            raise LabError(f"both ends must work, and {search.describe(checkout, commit)} does not:\n{error}")
+        if error := commits.failure(commit):
+            raise LabError(f"both ends must work, and {describe(checkout, commit)} does not:\n{error}")
 
     def judge(commit: str) -> search.Verdict:
         verdict, note = trials.judge(good, commit)
-        print(f"{verdict}: {search.describe(checkout, commit)} ({note})")
+        print(f"{verdict}: {describe(checkout, commit)} ({note})")
         return verdict
 
     if (at_end := judge(bad)) == "skip":
         raise LabError("--bad cannot be told from --good; the line above says why")
     if at_end == "good":
         raise LabError(
-            f"{trials.metric} is not worse by more than {trials.threshold:g}% at --bad, "
+            f"{metric or 'the cost'} is not worse by more than {threshold:g}% at --bad, "
             "so there is nothing to find"
         )
     with scratch_in_cache():
         outcome = search.search(checkout, good, bad, judge)
     if len(outcome.suspects) == 1:
-        print(
-            f"\nThe first bad commit is {outcome.suspects[0]}\n  {search.describe(checkout, outcome.suspects[0])}"
-        )
+        print(f"\nThe first bad commit is {outcome.suspects[0]}\n  {describe(checkout, outcome.suspects[0])}")
     else:
         print("\nSkipped commits hide the first bad one. It is one of:")
-        print(*(f"  {search.describe(checkout, commit)}" for commit in outcome.suspects), sep="\n")
-    print(f"Against {search.describe(checkout, outcome.last_good)}:\n")
+        print(*(f"  {describe(checkout, commit)}" for commit in outcome.suspects), sep="\n")
+    print(f"Against {describe(checkout, outcome.last_good)}:\n")
     step = trials.compare(outcome.last_good, outcome.first_known_bad)
     table.print_blocks(comparison.blocks(step, None, top=_FUNCTIONS_SHOWN))
     return 0 if len(outcome.suspects) == 1 else 1
@@ -78,6 +74,7 @@ def _search(checkout: Path, good: str, bad: str, trials: Trials) -> int:
 @click.option(
     "--out", type=click.Path(path_type=Path), metavar="DIR", help="Gets a result folder per commit."
 )
+@_running.scenario_options
 @_running.command_options
 @input_options
 @_running.cell_options
@@ -90,17 +87,9 @@ def command(
     metric: str | None,
     threshold: float,
     scenario: str | None,
-    flags: tuple[str, ...],
     out: Path | None,
-    with_: tuple[str, ...],
-    backend: str | None,
-    seed: int,
-    seeds: int | None,
     budget: float,
-    scheduler: str | None,
-    calls: bool | None,
-    cycles: bool | None,
-    **described: Any,
+    **given: Any,
 ) -> None:
     """Find the commit that made a metric worse, and the functions that account for it.
 
@@ -111,48 +100,14 @@ def command(
       lab bisect --source mylib=. --good v1.0 --threshold 0.5 -- mylib-bench
       lab bisect --source wolfssl=../wolfssl --good v5.7.0-stable --scenario tls-throughput --with tls=wolfssl-plain
     """
-    subject, _, place = source.partition("=")
-    if not subject or not place or not (checkout := Path(place).expanduser().resolve()).is_dir():
-        raise InputError(f"--source takes SUBJECT=DIR, with a git checkout as DIR, not '{source}'")
-    if bool(scenario) == bool(described["arguments"]) or (scenario and any(described.values())):
-        raise InputError("give either --scenario NAME, or -- COMMAND with the options of `lab measure`")
-    if backend == "native" and (metric or "instructions").startswith(("instructions", "cycles")):
-        raise InputError(
-            "the native back end counts no instructions; name a timing with --metric, such as time"
-        )
+    subject, checkout = _experiment.checkout_of(source)
+    asked = _experiment.described([scenario] if scenario else [], given)
+    _experiment.check_metric(asked.backend, metric)
     good, bad = (sources.commit_of(checkout, revision) for revision in (good, bad))
-    search.check_range(checkout, good, bad)
-    options, chosen = RunOptions(budget=budget), selection.choices(with_)
+    check_range(checkout, {"--good": good, "--bad": bad})
+    options = RunOptions(budget=budget)
     execute.check_host(options)
     parent = out or out_folder.open_folder(None)
-
-    def plan(workspace: Workspace, rows: dict[str, dict[str, Any]], count: int) -> list[Job]:
-        if not scenario:
-            some_seeds = list(range(seed, seed + count))
-            return measured.jobs(
-                workspace, measured.Command(**described), rows, chosen, backend or "exact", some_seeds, []
-            )
-        declared = {scenario: workspace.catalogue.scenario(scenario)}
-        jobs = selection.jobs(
-            workspace.catalogue, declared, chosen, backend=backend, seed=seed, seed_count=count
-        )
-        own_code.apply(workspace, rows, selection.variants_used(workspace.catalogue, jobs))
-        return jobs
-
-    first_count = seeds or max(
-        DEFAULT_SEEDS, Workspace().catalogue.scenario(scenario).seeds if scenario else 0
-    )
-
-    def run(commit: str, count: int) -> Path:
-        workspace = Workspace()
-        jobs = plan(workspace, own_code.OwnCode([f"{subject}={checkout}@{commit}"], (), flags).rows(), count)
-        jobs = selection.overridden(jobs, scheduler, calls, cycles)
-        name = commit[:12] + (f"-{count}-seeds" if count != first_count else "")
-        result = folder.ResultFolder(parent / name, jobs, sys.argv[1:])
-        recording.keep(workspace, jobs, options, result.path)
-        execute.execute(workspace, jobs, options, result)
-        return result.path
-
-    status = _search(checkout, good, bad, Trials(run, first_count, metric, threshold))
+    status = _search(Commits(asked, options, subject, checkout, parent), good, bad, metric, threshold)
     print(f"\nResults by commit: {parent}")
     sys.exit(status)

@@ -6,6 +6,7 @@ import signal
 import click
 
 from pinlab.builders.guix import Guix
+from pinlab.host import cache_use
 from pinlab.pins import lock
 
 # These never look for a pin in the store.
@@ -22,6 +23,7 @@ _WITHOUT_PINS = ("--version", "--help", "help", "describe", "gc", "hash", "searc
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def command(arguments: tuple[str, ...]) -> None:
     """Run `guix ARGUMENTS` with every pin in its store: your own Guix, else the pinned one."""
+    cache_use.hand_over_to_builder()
     guix = Guix.find()
     if arguments and arguments[0] not in _WITHOUT_PINS:
         guix.seed(lock.for_any_command())

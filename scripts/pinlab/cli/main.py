@@ -14,6 +14,7 @@ from typing import NoReturn
 import click
 
 from pinlab.errors import CRASH_STATUS, InputError, LabError, is_full_disk, unknown
+from pinlab.pruning import automatic
 
 
 class _Stopped(LabError):
@@ -46,7 +47,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
+            with automatic.around_command():
+                return super().invoke(ctx)
         except KeyboardInterrupt as interrupt:
             raise _Stopped(getattr(interrupt, "__notes__", [])) from None
         except BrokenPipeError:

@@ -1,20 +1,15 @@
 """`lab measure`"""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from pinlab.builders.workspace import Workspace
-from pinlab.cli import _running
+from pinlab.cli import _experiment, _running
 from pinlab.cli._command_input import input_options
-from pinlab.declarations.scenarios import DEFAULT_SEEDS
-from pinlab.inputs import own_code, standard_input
-from pinlab.measure import command as measured
+from pinlab.inputs import standard_input
 from pinlab.results import out_folder
-from pinlab.runs import selection
 from pinlab.runs.jobs import RunOptions
 
 
@@ -27,22 +22,7 @@ from pinlab.runs.jobs import RunOptions
 @_running.run_options
 @click.argument("arguments", nargs=-1, required=True, metavar="-- COMMAND...")
 def command(
-    with_: tuple[str, ...],
-    backend: str | None,
-    seed: int,
-    seeds: int | None,
-    budget: float,
-    scheduler: str | None,
-    calls: bool | None,
-    cycles: bool | None,
-    sources: tuple[str, ...],
-    patches: tuple[str, ...],
-    flags: tuple[str, ...],
-    trace: str | None,
-    accel: str,
-    fresh: bool,
-    out: Path | None,
-    **described: Any,
+    budget: float, trace: str | None, accel: str, fresh: bool, out: Path | None, **given: Any
 ) -> None:
     """Measure any command, with no scenario written.
 
@@ -57,33 +37,18 @@ def command(
     """
     if out:
         out_folder.check_usable(out)
-    rows = own_code.OwnCode(sources, patches, flags).rows()
-    backend = backend or "exact"
-    count = seeds or (DEFAULT_SEEDS if backend == "exact" else 1)
+    given["tracers"] = _running.tracers(trace)
 
-    def measure(asked: measured.Command) -> None:
-        workspace = Workspace()
-        jobs = measured.jobs(
-            workspace,
-            asked,
-            rows,
-            selection.choices(with_),
-            backend,
-            list(range(seed, seed + count)),
-            _running.tracers(trace),
-        )
+    def measure() -> None:
         _running.run_and_report(
-            workspace,
-            selection.overridden(jobs, scheduler, calls, cycles),
-            RunOptions(fresh, accel, budget),
-            out,
+            *_experiment.described([], given).plan(), RunOptions(fresh, accel, budget), out
         )
 
-    asked = measured.Command(**described)
     try:
-        measure(asked)
+        measure()
     except SystemExit:
-        if not standard_input.came_late(asked.input):
+        if not standard_input.came_late(given["input"]):
             raise
         print("\nInput has arrived since that run began. Measuring again, with all of it", file=sys.stderr)
-        measure(replace(asked, input="-"))
+        given["input"] = "-"
+        measure()

@@ -8,6 +8,7 @@ import click
 from pinlab.builders import store_view
 from pinlab.builders.nix import Nix
 from pinlab.errors import LabError
+from pinlab.host import cache_use
 from pinlab.pins import lock
 
 
@@ -21,6 +22,7 @@ from pinlab.pins import lock
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def command(arguments: tuple[str, ...]) -> None:
     """Run `nix ARGUMENTS` with every pin in its store: your own Nix, else the pinned one."""
+    cache_use.hand_over_to_builder()
     nix = Nix.find()
     if arguments and arguments[0] not in ("--version", "--help", "help"):
         nix.seed(lock.for_any_command())

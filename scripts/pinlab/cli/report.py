@@ -80,7 +80,7 @@ def _write(runs: Runs, kind: str, out: Path | None, baseline: str | None) -> Non
         click.echo(html.write_page(runs, target, selection.parse_choices(baseline) if baseline else {}))
         return
     text = exports.FORMATS[kind](runs.cells)
-    if kind == "bencher" and (failed := sum(cell.status == "failed" for cell in runs.cells)):
+    if kind.startswith("bencher") and (failed := sum(cell.status == "failed" for cell in runs.cells)):
         click.echo(f"lab: Bencher's format cannot hold failed cells; {failed} left out", err=True)
     if out:
         store.write_output(out, text.encode())

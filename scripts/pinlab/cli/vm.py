@@ -24,16 +24,6 @@ from pinlab.runs import execute, selection
 from pinlab.runs.jobs import RunOptions
 
 
-class _CommandAfterDashes(click.Command):
-    """Click drops the `--`, and would take `lab vm -- true` for a machine named true."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        at = args.index("--") if "--" in args else len(args)
-        rest = super().parse_args(ctx, args[:at])
-        ctx.params["arguments"] = args[at + 1 :]
-        return rest
-
-
 def _python_prompt(network: Network) -> None:
     backend, out = network.backend, Path.cwd()
     lab = Lab(backend, "quick", {}, out, Findings())
@@ -41,7 +31,7 @@ def _python_prompt(network: Network) -> None:
     prompt.interact(driver, driver.symbols(), "ends the guests")
 
 
-@click.command(cls=_CommandAfterDashes)
+@click.command(cls=_running.CommandAfterDashes)
 @click.argument(
     "name",
     default="default",

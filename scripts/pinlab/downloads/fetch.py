@@ -5,7 +5,7 @@ import hashlib
 import queue
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from pinlab import paths
 from pinlab.downloads.mirror import Mirrors, TransferError, retrying, shown
 from pinlab.errors import LabError
 from pinlab.files import locked, sha256_of
+from pinlab.host import cache_use
 from pinlab.pins.lock import PinnedFile
 from pinlab.progress import Progress, counted
 
@@ -26,12 +27,18 @@ def location(file: PinnedFile) -> Path:
     return paths.cache() / "downloads" / file.sha256 / file.store_name
 
 
-def fetch(files: Iterable[PinnedFile], mirrors: Mirrors | None = None) -> list[Path]:
-    """The cached copies of `files`, in order. Missing and damaged ones are downloaded."""
-    files = list(files)
-    missing = [file for file in {location(f): f for f in files}.values() if not is_intact(file)]
+def fetch(
+    files: Iterable[PinnedFile],
+    mirrors: Mirrors | None = None,
+    arrived: Callable[[PinnedFile], None] = lambda _: None,
+) -> list[Path]:
+    """The cached copies of `files`, in order. Missing and damaged ones are downloaded, the first ones first."""
+    files, missing = list(files), list[PinnedFile]()
+    cache_use.mark(*(location(file).parent for file in files))
+    for file in dict.fromkeys(files):
+        arrived(file) if is_intact(file) else missing.append(file)
     if missing:
-        _Downloads(missing, mirrors or Mirrors.find()).run()
+        _Downloads(missing, mirrors or Mirrors.find(), arrived).run()
     return [location(file) for file in files]
 
 
@@ -44,12 +51,14 @@ class _Stopped(Exception):
 
 
 class _Downloads:
-    def __init__(self, files: list[PinnedFile], mirrors: Mirrors) -> None:
+    def __init__(
+        self, files: list[PinnedFile], mirrors: Mirrors, arrived: Callable[[PinnedFile], None]
+    ) -> None:
         self.waiting: queue.SimpleQueue[PinnedFile] = queue.SimpleQueue()
-        for file in sorted(files, key=lambda file: -file.size):
+        for file in files:
             self.waiting.put(file)
         self.outcomes: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
-        self.mirrors = mirrors
+        self.mirrors, self.arrived = mirrors, arrived
         self.received = dict.fromkeys(files, 0)
         self.stop = threading.Event()
         # Places that failed in spite of retries go last, so that each file doesn't wait for them anew.
@@ -59,27 +68,25 @@ class _Downloads:
         total, left = sum(file.size for file in self.received) / 1e6, len(self.received)
         with Progress() as progress:
             progress.say(f"Fetching {counted(left, 'file')}, {total:.1f} MB")
-            report, interval = (progress.status, 0.1) if progress.interactive else (progress.say, 10)
-            reported = time.monotonic()
             # Daemon threads, unlike an executor's, don't make Ctrl-C wait for a stalled connection.
             for _ in range(min(CONNECTIONS, left)):
                 threading.Thread(target=self._work, daemon=True).start()
             try:
                 while left:
                     with suppress(queue.Empty):
-                        if error := self.outcomes.get(timeout=interval):
+                        if error := self.outcomes.get(timeout=0.1):
                             raise error
                         left -= 1
-                    if time.monotonic() - reported >= interval:
-                        received, reported = sum(self.received.values()) / 1e6, time.monotonic()
-                        report(f"  {received:.0f} of {total:.0f} MB, {counted(left, 'file')} left")
+                    received = sum(self.received.values()) / 1e6
+                    progress.status(f"{received:.0f} of {total:.0f} MB, {counted(left, 'file')} left")
             finally:
                 self.stop.set()
 
     def _work(self) -> None:
         try:
             while True:
-                self._fetch(self.waiting.get_nowait())
+                self._fetch(file := self.waiting.get_nowait())
+                self.arrived(file)
                 self.outcomes.put(None)
         except (queue.Empty, _Stopped):
             return

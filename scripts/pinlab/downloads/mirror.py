@@ -5,6 +5,7 @@ import functools
 import http.client
 import io
 import os
+import socket
 import ssl
 import subprocess
 import sys
@@ -115,6 +116,8 @@ def shown(address: str) -> str:
 
 @functools.cache
 def _opener() -> urllib.request.OpenerDirector:
+    # Each file has a connection of its own, and resolvers stall a burst of equal questions for seconds.
+    socket.getaddrinfo = functools.cache(socket.getaddrinfo)
     # The pinned certificates serve machines that have none, or keep them where Debian's OpenSSL doesn't look.
     context = ssl.create_default_context()
     for certificate in Path(sys.prefix, "share/ca-certificates/mozilla").glob("*.crt"):

@@ -12,6 +12,7 @@ from pathlib import Path
 from pinlab import paths
 from pinlab.errors import InputError
 from pinlab.files import locked, short_key, write_atomically
+from pinlab.host import cache_use
 from pinlab.inputs import sources, tracked_files
 
 _WORK = Path("/work")
@@ -157,6 +158,7 @@ class _Folder:
     def stage(self) -> Path:
         """In the cache, where a run's own result and later edits cannot get into it."""
         home = self._cache / "copies" / self._key()
+        cache_use.mark(home)
         tree = home / "files" / self._target.name
         with locked(home.with_suffix(".lock")):
             if not (home / _UNRECORDED).exists():

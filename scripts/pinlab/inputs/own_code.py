@@ -33,14 +33,16 @@ class OwnCode:
     patches: Sequence[str] = ()
     flags: Sequence[str] = ()
 
-    def rows(self) -> dict[str, dict[str, Any]]:
-        """By subject or variant, what to add to its row."""
+    def rows(self, workspace: Workspace) -> dict[str, dict[str, Any]]:
+        """By subject or variant, what to add to its row. `workspace` learns the commits."""
         rows: dict[str, dict[str, Any]] = {}
         for subject, value in _pairs("--source", "DIR[@REVISION]", self.sources):
             if subject in rows:
                 raise InputError(f"--source names {subject} twice; make two runs, and `lab compare` them")
             source = sources.take(value)
             rows[subject] = {"tree": str(source.tree), "tree_origin": source.origin}
+            if source.commit:
+                workspace.subjects[subject] = {"commit": source.commit, "modified": source.modified}
         for subject, value in _pairs("--patch", "FILE", self.patches):
             if not (file := Path(value).expanduser()).is_file():
                 raise InputError(f"--patch: there is no file {value}")

@@ -7,11 +7,13 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pinlab import paths
 from pinlab.errors import InputError
+from pinlab.host import cache_use
 from pinlab.inputs import tracked_files
 from pinlab.inputs.tracked_files import git as git
 
@@ -23,6 +25,8 @@ _SUBMODULE = "160000"
 class Source(NamedTuple):
     tree: Path
     origin: str
+    commit: str | None = None
+    modified: bool = False
 
 
 def is_result(path: str) -> bool:
@@ -86,7 +90,8 @@ def _digest(folder: Path, files: list[str], times: bytes) -> str:
 
 
 def _place(key: str) -> Path:
-    return paths.cache() / "sources" / key[:24]
+    cache_use.mark(place := paths.cache() / "sources" / key[:24])
+    return place
 
 
 def _empty_folder() -> Path:
@@ -113,13 +118,43 @@ def of_working_tree(folder: Path) -> Source:
             (copy / _TIMES).write_bytes(times)
         # Named after what was copied, since the user may have saved a file meanwhile.
         _publish(copy, tree := _place(_digest(copy, files, times)))
-    return Source(tree, f"the working tree {folder.name}")
+    return Source(tree, f"the working tree {folder.name}", *_head(folder))
+
+
+def _head(folder: Path) -> tuple[str | None, bool]:
+    """The commit that is checked out, and whether a tracked file differs from it."""
+    with suppress(InputError):
+        if tracked_files.in_git(folder) and git(folder, "ls-files"):
+            return commit_of(folder, "HEAD"), bool(
+                git(folder, "status", "--porcelain", "--untracked-files=no", ".")
+            )
+    return None, False
+
+
+def _cuts(folder: Path) -> set[str]:
+    """The commits whose parents a shallow clone lacks."""
+    file = folder / git(folder, "rev-parse", "--git-path", "shallow").removesuffix("\n")
+    return set(file.read_text().split()) if file.exists() else set()
+
+
+def is_cut(folder: Path, *revisions: str) -> bool:
+    cuts = _cuts(folder)
+    return bool(cuts) and not cuts.isdisjoint(git(folder, "rev-list", *revisions).split())
+
+
+def refuse_shallow(folder: Path, missing: str) -> None:
+    if tracked_files.in_git(folder) and _cuts(folder):
+        raise InputError(
+            f"{folder} is a shallow clone, and lacks {missing}. Run `git fetch --unshallow origin "
+            "'+refs/heads/*:refs/remotes/origin/*'`. In CI, set `fetch-depth: 0` on GitHub, or `GIT_DEPTH: 0` on GitLab"
+        )
 
 
 def commit_of(folder: Path, revision: str) -> str:
     try:
         return git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").strip()
     except InputError:
+        refuse_shallow(folder, f"the revision '{revision}'")
         raise InputError(f"{folder} has no git revision '{revision}'") from None
 
 
@@ -155,7 +190,7 @@ def of_revision(folder: Path, revision: str) -> Source:
             git(copy / inside, *place, "checkout-index", "--all", environment=index)
             os.unlink(index["GIT_INDEX_FILE"])
         _publish(copy, tree)
-    return Source(tree, f"{folder.name} at {commit[:12]}")
+    return Source(tree, f"{folder.name} at {commit[:12]}", commit)
 
 
 def take(text: str) -> Source:

@@ -13,6 +13,7 @@ from pathlib import Path
 from pinlab import paths
 from pinlab.errors import InputError
 from pinlab.files import replacing, sha256_of
+from pinlab.host import cache_use
 
 ON_NODE = "/var/lib/pinlab/stdin"
 _FIRST_BYTE_SECONDS = 1
@@ -51,6 +52,7 @@ def keep(descriptor: int) -> Path | None:
         written.unlink()
         return None
     kept = folder / sha256_of(written)[:24] / "stdin"
+    cache_use.mark(kept.parent)
     kept.parent.mkdir(exist_ok=True)
     # Rewriting it would make a warm run ask Nix again.
     if kept.exists():

@@ -12,8 +12,7 @@ from pinlab import paths
 from pinlab.backends.errors import GuestFailure
 from pinlab.backends.vm.guest import DEVICES, VmGuest
 from pinlab.files import short_key
-
-_BUDGET_BYTES = 4 << 30
+from pinlab.host import cache_use
 
 
 def place(start_script: str, own_files: object) -> Path:
@@ -62,15 +61,14 @@ def save(guest: VmGuest, snapshot: Path) -> None:
     finally:
         shutil.rmtree(work, ignore_errors=True)
         guest.qmp.call("cont")
-    _prune(snapshot.parent)
 
 
 def restore(guest: VmGuest, snapshot: Path) -> bool:
     """False if there is no such snapshot. A damaged one is deleted."""
+    cache_use.mark(snapshot)
     if not snapshot.is_dir():
         return False
     try:
-        os.utime(snapshot)
         _copy_sparse(snapshot / "disk.img", guest.state / "disk.img")
         guest.start(options="-incoming defer")
         _migrate(guest, "migrate-incoming", "restored", snapshot / "state")
@@ -82,14 +80,3 @@ def restore(guest: VmGuest, snapshot: Path) -> bool:
         return False
     guest.connected = True
     return True
-
-
-def _prune(parent: Path) -> None:
-    """Keeps the most recently used."""
-    total = 0
-    with suppress(FileNotFoundError):  # Another `lab vm` is at it.
-        for folder in sorted(parent.iterdir(), key=lambda folder: -folder.stat().st_mtime):
-            if total > _BUDGET_BYTES:
-                shutil.rmtree(folder, ignore_errors=True)
-            else:
-                total += sum(file.stat().st_blocks * 512 for file in folder.iterdir())

@@ -117,7 +117,7 @@ def job(
         node["sets"] = [*node.get("sets", []), *_TOOL_SETS]
         node["files"] = {"/etc/perfconfig": _PERF_CONFIG} | node.get("files", {})
     workspace.scenarios[name] = declaration
-    rows = code.rows()
+    rows = code.rows(workspace)
     found = Job(
         name, checked(), "vm", point, "quick", [1], variants=new_subjects.for_every_node(workspace, rows)
     )

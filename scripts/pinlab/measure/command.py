@@ -11,6 +11,7 @@ from pinlab.builders.workspace import Workspace
 from pinlab.declarations import matrix
 from pinlab.declarations.checking import check
 from pinlab.declarations.scenarios import Scenario
+from pinlab.host import cache_use
 from pinlab.inputs import copies, own_code, standard_input
 from pinlab.measure import software
 from pinlab.results.model import AD_HOC
@@ -57,6 +58,7 @@ def jobs(
     points = matrix.points(AD_HOC, plain, workspace.catalogue, "quick", backend, chosen)
     may_build = bool(_BUILD_TOOL.search(" ".join([command.setup, *command.arguments])))
     copied, stdin = copies.take(command.copies, may_build), standard_input.take(command.input)
+    cache_use.mark(*[stdin.parent] if stdin else [])  # It may be from an earlier part of this command.
     files = copied.places | ({standard_input.ON_NODE: str(stdin)} if stdin else {})
     workspace.files += map(Path, files.values())
 

@@ -31,11 +31,7 @@ def blocks(
     for cell in comparison.cells:
         if cell.failed:
             continue
-        out += _metric_blocks(cell, all_metrics=comparison.metrics_chosen)
-        out += _function_blocks(cell, top, all_functions)
-        out += [Line(note) for note in wording.caveats([cell.base, cell.new])]
-        for side, each in (("base", cell.base), ("new", cell.new)):
-            out += [Line(f"Warning in {side}: {text}") for text in wording.warnings(each)]
+        out += cell_blocks(cell, top, all_metrics=comparison.metrics_chosen, all_functions=all_functions)
         # Most cells of two runs differ in the same way; once is enough.
         if cell.provenance and (key := tuple(cell.provenance)) not in told:
             told.add(key)
@@ -64,13 +60,23 @@ def blocks(
     return out
 
 
+def cell_blocks(
+    cell: CellComparison, top: int, *, all_metrics: bool = False, all_functions: bool = False
+) -> list[Block]:
+    out = [*_metric_blocks(cell, all_metrics=all_metrics), *_function_blocks(cell, top, all_functions)]
+    out += [Line(note) for note in wording.caveats([cell.base, cell.new])]
+    for side, each in (("base", cell.base), ("new", cell.new)):
+        out += [Line(f"Warning in {side}: {text}") for text in wording.warnings(each)]
+    return out
+
+
 def as_json(comparison: Comparison, gate: Gate | None, top: int, *, all_functions: bool) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "base": str(comparison.base),
         "new": str(comparison.new),
         "selected": comparison.only._asdict(),
-        "cells": [_cell_json(cell, top, all_functions) for cell in comparison.cells],
+        "cells": [cell_json(cell, top, all_functions) for cell in comparison.cells],
         "only_base": [_identity(cell) for cell in comparison.only_base],
         "only_new": [_identity(cell) for cell in comparison.only_new],
         "failed": [
@@ -178,7 +184,7 @@ def _identity(cell: Cell) -> dict[str, Any]:
     return {"scenario": cell.scenario, "backend": cell.backend, "axes": cell.axes}
 
 
-def _cell_json(cell: CellComparison, top: int, all_functions: bool) -> dict[str, Any]:
+def cell_json(cell: CellComparison, top: int, all_functions: bool) -> dict[str, Any]:
     figures = {name: _metric_json(change) for name, change in cell.metrics.items()}
     for name, change in cell.metrics.items():
         if change.verdict != "same" and (behind := cell.behind(name)):

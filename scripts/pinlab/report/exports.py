@@ -6,13 +6,12 @@ import json
 from collections.abc import Callable
 from statistics import median
 from typing import Any
-from xml.etree import ElementTree
 
 from pinlab.analysis.counts import mean
 from pinlab.analysis.verdict import central
-from pinlab.report import table, terminal, wording
+from pinlab.report import junit, table, terminal, wording
 from pinlab.results.model import Cell
-from pinlab.results.selection import by_experiment, describe
+from pinlab.results.selection import describe
 
 
 def as_csv(cells: list[Cell]) -> str:
@@ -49,47 +48,45 @@ def as_csv(cells: list[Cell]) -> str:
 
 
 def as_junit(cells: list[Cell]) -> str:
-    def counts(group: list[Cell]) -> dict[str, str]:
-        return {"tests": str(len(group)), "failures": str(sum(cell.status == "failed" for cell in group))}
+    def case(cell: Cell) -> junit.Case:
+        if cell.status == "failed":
+            return junit.Case(cell, True, (cell.error or "").strip() or "no error was recorded")
+        figures = [
+            f"{name}: {wording.number(central(metric))} {wording.unit_and_clock(metric)}"
+            for name, metric in cell.metrics.items()
+        ]
+        return junit.Case(
+            cell, False, "\n".join([*figures, *wording.caveats([cell]), *wording.warnings(cell)])
+        )
 
-    def add(parent: ElementTree.Element, tag: str, text: str = "", /, **names: str) -> ElementTree.Element:
-        element = ElementTree.SubElement(parent, tag, {k: wording.printable(v) for k, v in names.items()})
-        element.text = wording.printable(text)
-        return element
-
-    root = ElementTree.Element("testsuites", {"name": "pinlab", **counts(cells)})
-    for group in by_experiment(cells):
-        suite = add(root, "testsuite", name=wording.experiment(group), **counts(group))
-        for cell in group:
-            case = add(suite, "testcase", classname=cell.scenario, name=describe(cell))
-            if cell.status == "failed":
-                error = (cell.error or "").strip() or "no error was recorded"
-                add(case, "failure", error, message=error.splitlines()[0])
-                continue
-            figures = [
-                f"{name}: {wording.number(central(metric))} {wording.unit_and_clock(metric)}"
-                for name, metric in cell.metrics.items()
-            ]
-            add(case, "system-out", "\n".join([*figures, *wording.caveats([cell]), *wording.warnings(cell)]))
-    ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+    return junit.document([*map(case, cells)])
 
 
 def as_markdown(cells: list[Cell]) -> str:
     return table.markdown(terminal.summary(cells))
 
 
-def as_bencher(cells: list[Cell]) -> str:
+def _measures(cell: Cell) -> dict[str, dict[str, float]]:
     """Bencher knows no clocks and would chart emulated time as performance, so that stays out."""
-    document: dict[str, Any] = {}
+    return {
+        name: {"value": central(m), "lower_value": min(m.samples), "upper_value": max(m.samples)}
+        for name, m in cell.metrics.items()
+        if cell.status == "ok" and m.clock != "emulated"
+    }
+
+
+def as_bencher(cells: list[Cell]) -> str:
+    """Version 0 of its metric format."""
+    document = {f"{describe(cell)}, {cell.size}": measures for cell in cells if (measures := _measures(cell))}
+    return json.dumps(document, indent=1) + "\n"
+
+
+def as_bencher_v1(cells: list[Cell]) -> str:
+    document: dict[str, list[dict[str, Any]]] = {}
     for cell in cells:
-        measures = {
-            name: {"value": central(m), "lower_value": min(m.samples), "upper_value": max(m.samples)}
-            for name, m in cell.metrics.items()
-            if cell.status == "ok" and m.clock != "emulated"
-        }
-        if measures:
-            document[f"{describe(cell)}, {cell.size}"] = measures
+        if measures := _measures(cell):
+            variant = {"parameters": cell.axes, "measures": measures}
+            document.setdefault(f"{cell.scenario} on {cell.backend}, {cell.size}", []).append(variant)
     return json.dumps(document, indent=1) + "\n"
 
 
@@ -105,4 +102,5 @@ FORMATS: dict[str, Callable[[list[Cell]], str]] = {
     "junit": as_junit,
     "markdown": as_markdown,
     "bencher": as_bencher,
+    "bencher-v1": as_bencher_v1,
 }

@@ -3,7 +3,6 @@
 import base64
 import dataclasses
 import hashlib
-import importlib.util
 import json
 import sys
 from collections.abc import Mapping
@@ -32,9 +31,25 @@ def write_page(runs: Runs, target: Path, baseline: Mapping[str, str]) -> Path:
     _check_baseline(runs.cells, baseline)
     groups = by_experiment(runs.cells)
     sections = [section.build(runs, cells, baseline, len(groups), target.parent) for cells in groups]
-    script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS).encode()
-    library = _plotly() if any(each.figures or each.probes for each in sections) else b""
+    write(
+        "page.html",
+        target,
+        plots=any(each.figures or each.probes for each in sections),
+        title=", ".join(dict.fromkeys(cell.scenario for cell in runs.cells)) or "no cells",
+        size=wording.plural(len(runs.cells), "cell"),
+        sections=sections,
+        runs=[
+            (label, each.results, wording.repeat_command(each.results))
+            for label, each in zip(runs.labels, runs.selections, strict=True)
+        ],
+        problems=list(runs.problems),
+    )
+    return target
 
+
+def write(template: str, target: Path, *, plots: bool, **values: object) -> None:
+    script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS).encode()
+    library = _plotly() if plots else b""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
@@ -44,15 +59,8 @@ def write_page(runs: Runs, target: Path, baseline: Mapping[str, str]) -> Path:
         finalize=lambda value: wording.printable(value) if type(value) is str else value,
     )
     environment.filters["data"] = _embedded
-    body = environment.get_template("page.html").render(
-        title=", ".join(dict.fromkeys(cell.scenario for cell in runs.cells)) or "no cells",
-        size=wording.plural(len(runs.cells), "cell"),
-        sections=sections,
-        runs=[
-            (label, each.results, wording.repeat_command(each.results))
-            for label, each in zip(runs.labels, runs.selections, strict=True)
-        ],
-        problems=list(runs.problems),
+    body = environment.get_template(template).render(
+        **values,
         style=Markup((_ASSETS / "page.css").read_text("utf-8")),
         script_hashes=[
             base64.b64encode(hashlib.sha256(each).digest()).decode() for each in (script, library)
@@ -61,7 +69,6 @@ def write_page(runs: Runs, target: Path, baseline: Mapping[str, str]) -> Path:
     # The library is megabytes long, so it comes last, and as text that plots.js runs when it is needed.
     scripts = b'<script>%b</script>\n<script type="text/plain" id="plotly">%b</script>\n' % (script, library)
     store.write_output(target, body.encode(errors="replace") + scripts)
-    return target
 
 
 def _check_baseline(cells: list[Cell], baseline: Mapping[str, str]) -> None:
@@ -82,12 +89,8 @@ def _embedded(value: Any) -> Markup:
 
 
 def _plotly() -> bytes:
-    """The browser library that plotly's Python package bundles. The package itself is slow to import."""
-    places = [Path(sys.prefix, "share/python3-plotly/plotly.js")]  # Debian moves it out of the package.
-    if (package := importlib.util.find_spec("plotly")) and package.origin:
-        places.append(Path(package.origin).parent / "package_data/plotly.min.js")
-    for path in places:
-        if path.is_file():
-            # A browser checks the script's hash after it has normalised line ends.
-            return path.read_bytes().replace(b"\r\n", b"\n")
-    raise LabError("plotly.js is missing; start pinlab through `lab`, which brings python3-plotly")
+    """The browser library that Debian's python3-plotly has."""
+    if not (path := Path(sys.prefix, "share/python3-plotly/plotly.js")).is_file():
+        raise LabError("plotly.js is missing; start pinlab through `lab`, which brings python3-plotly")
+    # A browser checks the script's hash after it has normalised line ends.
+    return path.read_bytes().replace(b"\r\n", b"\n")

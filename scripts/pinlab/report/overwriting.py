@@ -16,7 +16,7 @@ _OURS = re.compile(
             rb"scenario,backend,size,(?:[^\n]*,)?status,metric,unit,clock,better,median,",
             rb'<\?xml [^\n]*\n<testsuites name="pinlab" ',
             rb"### [^\n]+" + _BACKEND + rb"(?: \([^\n]*\))?\n\n\| (?:[^\n]* \| )?status \|",
-            rb'\{\n "[^\n]+' + _BACKEND + rb', \w+": \{\n  "',
+            rb'\{\n "[^\n]+' + _BACKEND + rb', \w+": (?:\{\n  "|\[\n  \{)',
             rb"(?:No cells\.\n|\{\}\n|)\Z",
         ]
     ),

@@ -19,6 +19,7 @@ _FUNCTIONS_WITH_LINES = 5
 _MOST_IN_JSON = 10
 _LINES_AROUND, _LISTED_LINES = 2, 12
 _TEXT_WIDTH = 72
+_CULPRITS, _TELLING_SHARE = 3, 0.05
 
 
 def _span(base: float, new: float) -> str:
@@ -79,6 +80,25 @@ class Reasons:
         for change in self._changes[:_FUNCTIONS_WITH_LINES]:
             leading.setdefault(change.key, "instructions")
         return leading
+
+    def culprits(self, sign: int) -> list[str]:
+        """In a line each, the few functions that moved most in that direction, with their lines."""
+        found = [(change, "instructions", "instructions") for change in self._changes]
+        found += [
+            (change, "cycles", f"estimated cycles, mostly {CAUSES[cause]}")
+            for change, cause, _ in (self.cycles.functions if self.cycles else [])
+        ]
+        largest = max((sign * change.delta for change, _, _ in found), default=0)
+        told: dict[Function, str] = {}
+        for change, column, unit in found:
+            if sign * change.delta > largest * _TELLING_SHARE:
+                lines = [
+                    one for one in self._changed_lines(change.key, column) if sign * one.deltas[column] > 0
+                ]
+                where = ", ".join(line.location for line in lines[:_LINES_SHOWN])
+                text = f"{change.name} {wording.signed(round(change.delta))} {unit}"
+                told.setdefault(change.key, text + (f", at {where}" if where else ""))
+        return [*told.values()][:_CULPRITS]
 
     def function_table(self, top: int) -> Table:
         header, alignment = (

@@ -14,7 +14,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 @dataclass(frozen=True)
 class Line:
     text: str
-    kind: Literal["heading", "note", "alarm", "log"] = "note"
+    kind: Literal["heading", "note", "alarm", "item", "log"] = "note"
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,10 @@ class Table:
     rows: list[list[str]]
     alignment: str
     """`<` or `>` for each column."""
+
+    @property
+    def width(self) -> int:
+        return max(len(line) for text in _aligned(self) for line in text.splitlines())
 
 
 type Block = Line | Table
@@ -36,6 +40,8 @@ def print_blocks(blocks: list[Block]) -> None:
             click.echo("\n".join([click.style(header, bold=True), *rows]))
         elif block.kind == "log":
             click.echo("\n".join(f"    {line}" for line in printable(block.text).splitlines()))
+        elif block.kind == "item":
+            click.echo(f"  {printable(block.text)}")
         else:
             gap = "\n" if block.kind == "heading" and index else ""
             click.echo(gap + click.style(printable(block.text), bold=block.kind != "note"))
@@ -52,7 +58,7 @@ def markdown(blocks: list[Block]) -> str:
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
             parts.append(f"{fence}\n{printable(block.text).rstrip()}\n{fence}")
         else:
-            pattern = {"heading": "### {}", "alarm": "**{}**", "note": "{}"}[block.kind]
+            pattern = {"heading": "### {}", "alarm": "**{}**", "note": "{}", "item": "- {}"}[block.kind]
             parts.append(pattern.format(_escaped(block.text)))
     return "\n\n".join(parts) + "\n"
 
@@ -62,7 +68,7 @@ def _aligned(table: Table) -> list[str]:
     heads = [printable(text).split("\n") for text in table.header]
     depth = max(map(len, heads))
     header = [[lines[n] if n < len(lines) else "" for lines in heads] for n in range(depth)]
-    rows = header + [[" ".join(printable(text).split()) for text in row] for row in table.rows]
+    rows = header + [[re.sub(r"\s", " ", printable(text)) for text in row] for row in table.rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join(

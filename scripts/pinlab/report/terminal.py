@@ -1,5 +1,7 @@
 """The table that ends a run."""
 
+import re
+from itertools import batched
 from pathlib import Path
 
 from pinlab.analysis import growth
@@ -8,12 +10,20 @@ from pinlab.report import wording
 from pinlab.report.runs import Runs
 from pinlab.report.table import Block, Line, Table, print_blocks
 from pinlab.results import metrics
-from pinlab.results.model import Cell, Results
+from pinlab.results.model import Cell
 from pinlab.results.selection import by_experiment, describe, select, varying_axes
 
+_COLUMNS, _NARROW = 100, 19
 
-def print_table(results: Results) -> None:
-    print_blocks(summary(results.cells))
+
+def print_table(cells: list[Cell]) -> None:
+    print_blocks(summary(cells, _COLUMNS))
+
+
+def print_news(shown: list[Cell], cells: list[Cell]) -> None:
+    """What the tracing passes have added to the cells that were shown."""
+    for before, cell in zip(shown, cells, strict=True):
+        print_blocks([line for line in _troubles(cell) if line not in _troubles(before)])
 
 
 def print_growth(folder: Path) -> None:
@@ -23,17 +33,54 @@ def print_growth(folder: Path) -> None:
         print_blocks([Line("Growth", "heading"), *(Line(wording.growth(each)) for each in found)])
 
 
-def summary(cells: list[Cell]) -> list[Block]:
+def summary(cells: list[Cell], width: int | None = None) -> list[Block]:
     blocks: list[Block] = []
     for group in by_experiment(cells):
-        blocks += [Line(wording.experiment(group), "heading"), _headline_table(group)]
+        whole, labels = _headline_table(group), len(varying_axes(group)) + 1
+        blocks += [
+            Line(wording.experiment(group), "heading"),
+            *(_fitted(whole, labels, width) if width else [whole]),
+        ]
         blocks += [Line(note) for note in [*wording.legend(group), *wording.caveats(group)]]
-        for cell in group:
-            blocks += [Line(f"Warning: {describe(cell)}: {text}") for text in wording.warnings(cell)]
-            if cell.status == "failed":
-                blocks.append(Line(f"Failed: {describe(cell)}", "alarm"))
-                blocks.append(Line(cell.error or "no error was recorded", "log"))
+        blocks += [line for cell in group for line in _troubles(cell)]
     return blocks or [Line("No cells.")]
+
+
+def _troubles(cell: Cell) -> list[Block]:
+    lines: list[Block] = [Line(f"Warning: {describe(cell)}: {text}") for text in wording.warnings(cell)]
+    if cell.status == "failed":
+        lines += [
+            Line(f"Failed: {describe(cell)}", "alarm"),
+            Line(cell.error or "no error was recorded", "log"),
+        ]
+    return lines
+
+
+def _folded(heading: str) -> str:
+    """A long name is broken after its first word, and a count needs no clock."""
+    name, _, unit = heading.partition("\n")
+    name = re.sub(r"(?<=\w{5}[._])", "\n", name, count=1) if len(name) > _NARROW else name
+    return f"{name}\n{unit.replace(', instructions clock', '')}"
+
+
+def _fitted(whole: Table, labels: int, width: int) -> list[Table]:
+    """A figure and its spread share a column. Figures that do not fit go into a further table."""
+    columns = [[whole.header[at], *(row[at] for row in whole.rows)] for at in range(len(whole.header))]
+
+    def table(figures: list[list[str]]) -> Table:
+        header, *rows = map(list, zip(*columns[:labels], *figures, strict=True))
+        return Table(header, rows, "<" * labels + ">" * len(figures))
+
+    parts: list[list[list[str]]] = [[]]
+    for (heading, *values), (_, *spreads) in batched(columns[labels:], 2, strict=True):
+        room = max(map(len, spreads))
+        texts = (
+            value + f" {spread:<{room}}" * bool(room) for value, spread in zip(values, spreads, strict=True)
+        )
+        figure = [_folded(heading), *texts]
+        parts += [[]] * bool(parts[-1] and table([*parts[-1], figure]).width > width)
+        parts[-1].append(figure)
+    return [*map(table, parts)]
 
 
 def _headline_table(cells: list[Cell]) -> Table:

@@ -64,7 +64,7 @@ def uncertainty(metric: Metric) -> str:
         return ""
     if math.isinf(width):
         return f"±{number((max(samples) - min(samples)) / 2)}" if min(samples) != max(samples) else ""
-    return "±" + percent(100 * width, sign="")
+    return "±" + percent(100 * width, sign="") if not 0 < width < 1e-4 else "±<0.01%"
 
 
 def verdict(change: MetricChange) -> str:

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from pinlab.archives import packing, storing
@@ -17,11 +18,12 @@ from pinlab.runs.jobs import Job, RunOptions
 _NAMES_SHOWN = 5
 
 
-def keep(workspace: Workspace, jobs: Sequence[Job], options: RunOptions, result: Path) -> Record:
+def describe(workspace: Workspace, jobs: Sequence[Job], options: RunOptions) -> Record:
+    """Its archives are in the cache."""
     asked, inputs = request.describe(workspace, jobs, options)
     roots, variants = workspace.catalogue.roots, workspace.catalogue.variants
     declared = {name: [*row.patches, *row.fragments] for name, row in variants.items()}
-    try:
+    with _recording():
         patches = {file for some in declared.values() for file in some}
         labs = [contents.of_lab(root, patches, {job.name for job in jobs}) for root in roots]
         given = [_contents(kind, path) for kind, path in inputs]
@@ -31,17 +33,28 @@ def keep(workspace: Workspace, jobs: Sequence[Job], options: RunOptions, result:
             *(name for one in given for name in one.left_out),
             *_named_absolutely([file for name in sorted(used) for file in declared[name]], roots),
         ]
-        made = Record(
+        return Record(
             labs=[_packed(lab) for lab in labs],
             inputs=[_packed(one) for one in given],
             left_out=[os.fsencode(name).decode(errors="replace") for name in left_out],
             accelerator=options.accelerator,
             request=asked,
         )
-        storing.write(made, packing.folder(), result)
-        standalone.write(workspace, jobs, [path for _, path in inputs], made, result)
+
+
+@contextmanager
+def _recording() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise LabError(f"cannot record {error.filename or 'the run'}: {error.strerror}") from None
+
+
+def keep(workspace: Workspace, jobs: Sequence[Job], options: RunOptions, result: Path) -> Record:
+    made, (_, inputs) = describe(workspace, jobs, options), request.describe(workspace, jobs, options)
+    with _recording():
+        storing.write(made, packing.folder(), result)
+        standalone.write(workspace, jobs, [path for _, path in inputs], made, result)
     if made.left_out:
         print(f"lab: warning: {omissions(made)}", file=sys.stderr)
     return made

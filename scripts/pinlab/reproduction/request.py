@@ -14,7 +14,7 @@ from pinlab.runs.jobs import Job, RunOptions
 type Request = dict[str, Any]
 type Kind = Literal["source", "file", "copy", "scenario"]
 
-_ADDITIONS = ("variants", "changes", "scenarios", "sets", "pins")
+_ADDITIONS = ("variants", "changes", "scenarios", "sets", "pins", "subjects")
 
 
 def _moved(request: Request, move: Callable[[Kind, Any], Any]) -> Request:

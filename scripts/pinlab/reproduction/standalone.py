@@ -10,6 +10,7 @@ from pinlab import paths
 from pinlab.archives import packing, storing
 from pinlab.builders.workspace import Workspace
 from pinlab.files import short_key, write_atomically
+from pinlab.host import cache_use
 from pinlab.results import record
 from pinlab.results.record import Record, Tree
 from pinlab.runs.jobs import Job
@@ -28,8 +29,10 @@ def write(
         return
     # A record that lacks nothing decides its graph, so a warm run evaluates nothing.
     kept = packing.folder() / "graphs" / short_key(made.key, workspace.fingerprint() if made.left_out else "")
+    cache_use.mark(kept)
     if not (kept / record.GRAPH).exists():
-        graph = workspace.builder.graph(workspace.request(targets))
+        with cache_use.building():
+            graph = workspace.builder.graph(workspace.request(targets))
         graph["steps"] = relocated(graph["steps"], _placer(workspace, inputs, made))
         scheme = (paths.ROOT / "modules/guix/pinlab/graph.scm", Path(__file__).with_name("cells.scm"))
         write_atomically(kept / "cells.scm", b"".join(part.read_bytes() for part in scheme))

@@ -19,6 +19,7 @@ from pinlab.downloads.fetch import fetch
 from pinlab.downloads.mirror import Mirrors, TransferError, retrying, shown
 from pinlab.errors import LabError
 from pinlab.files import locked, short_key, write_atomically
+from pinlab.host import cache_use
 from pinlab.pins.lock import PinnedFile
 from pinlab.resolver.index import Index
 
@@ -143,7 +144,8 @@ class Archive:
         return b"".join(self.mirrors.chunks(place, f"dists/{suite}/InRelease"))
 
     def _folder(self, suite: str) -> Path:
-        return paths.cache() / "indexes" / short_key(*self.mirrors.addresses) / suite
+        cache_use.mark(indexes := paths.cache() / "indexes" / short_key(*self.mirrors.addresses))
+        return indexes / suite
 
 
 def _verified(signed: bytes, suite: str) -> Release:

@@ -26,6 +26,14 @@ class Index:
         current = [stanza for stanza in stanzas if stanza.get("Extra-Source-Only") != "yes"] or stanzas
         return sorted(current, key=lambda stanza: Version(stanza["Version"]), reverse=True)
 
+    def kept_versions(self, name: str) -> list[Deb822]:
+        """Those that `versions` leaves out."""
+        current = self.versions(name)
+        stanzas = (
+            stanza for stanza in map(self._stanza_at, self._starts.get(name, [])) if stanza not in current
+        )
+        return sorted(stanzas, key=lambda stanza: Version(stanza["Version"]), reverse=True)
+
     def development_packages(self, pool_folder: str) -> list[str]:
         """The -dev packages that were built from the source in that folder."""
         pattern = rb"\nFilename: " + re.escape(pool_folder.encode()) + rb"/([^_/]+-dev)_"

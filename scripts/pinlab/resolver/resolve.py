@@ -236,9 +236,10 @@ class Resolver:
                     yield f"{name}-dbgsym", {**_pin(stanza, index), "archive": DEBUG_ARCHIVE}
 
     def _source(self, name: str, where: str) -> Source:
-        indexes = [self.archive.sources(suite) for suite in reversed(self.suites)]
+        """The newest that the mirror serves: an index can be ahead of its files."""
+        indexes, listed = [self.archive.sources(suite) for suite in reversed(self.suites)], list[Source]()
         for index in indexes:
-            for stanza in index.versions(name):
+            for stanza in (*index.versions(name), *index.kept_versions(name)):
                 rows = sorted(
                     (line.split() for line in stanza["Checksums-Sha256"].strip().splitlines()),
                     key=lambda row: row[2],
@@ -251,11 +252,19 @@ class Resolver:
                 if self.suite == "sid":
                     # Every upload replaces the packaging, which no recipe reads. Upstream's archive outlasts it.
                     files = [file for file in files if ".debian.tar." not in file["path"]]
-                return {"version": stanza["Version"], "snapshot": index.snapshot, "files": files}
+                listed.append({"version": stanza["Version"], "snapshot": index.snapshot, "files": files})
+        if listed:
+            return next(
+                filter(self._is_served, listed if listed[1:] and self.archive.mirrors.addresses else ()),
+                listed[0],
+            )
         for candidate in self._candidates_of(name):
             source = posixpath.basename(posixpath.dirname(candidate.pin["path"]))
             raise InputError(f"{where}: '{name}' is a binary package; its source is '{source}'")
         raise InputError(f"{where}: {_unknown(f'{self.suite} source package', name, indexes)}")
+
+    def _is_served(self, source: Source) -> bool:
+        return all(map(self.archive.serves, lock.files([lock.empty(self.suite) | {"sources": {"": source}}])))
 
     def _indexes(self) -> list[Index]:
         return [self.archive.packages(suite) for suite in self.suites]

@@ -76,6 +76,12 @@ class Cell(Record):
         return self.scenario == AD_HOC
 
 
+class Subject(Record):
+    commit: str
+    modified: bool = False
+    """Whether the working tree differed from that commit."""
+
+
 class Results(Record):
     format: int = FORMAT
     cells: list[Cell]
@@ -83,3 +89,6 @@ class Results(Record):
     """The arguments of `lab` that repeat the run."""
     created: str | None = None
     revision: str | None = None
+    """pinlab's own."""
+    subjects: dict[str, Subject] = {}
+    """Those that `--source` took from git."""

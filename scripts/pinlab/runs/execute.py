@@ -1,6 +1,7 @@
 """Builds what jobs need, and runs each in the way that suits its back end."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from pinlab.errors import InputError
 from pinlab.host import readiness
 from pinlab.host.scratch import scratch_in_cache
 from pinlab.progress import Progress, counted
-from pinlab.results.model import Cell
+from pinlab.results.model import Cell, Subject
 from pinlab.runs import direct, repeats
 from pinlab.runs.folder import ResultFolder
 from pinlab.runs.jobs import Job, RunOptions
@@ -34,7 +35,8 @@ class _Execution:
     def _report(self, job: Job, cell: Cell) -> None:
         cell.provenance["builder"] = self._workspace.builder.provenance
         self._ended += 1
-        self._progress.say(f"[{self._ended}/{self._total}] {cell.status}: {job}")
+        tell = self._progress.status if cell.status == "ok" else self._progress.say
+        tell(f"[{self._ended}/{self._total}] {cell.status}: {job}")
         self._folder.save_if_due()
 
     def _take_built(self, job: Job, output: Path | BuildFailure) -> None:
@@ -45,17 +47,26 @@ class _Execution:
             return self._report(job, folder.fail(job, str(output)))
         return self._report(job, folder.collect(job))
 
-    def build(self, jobs: list[Job], cached: set[Job]) -> dict[Job, Path]:
+    def run(self, jobs: list[Job], cached: set[Job], later: list[Job]) -> None:
+        if jobs:
+            planned = self._build(jobs, cached, later)
+            with scratch_in_cache():
+                self._run_directly(planned)
+            self._progress.status("")
+
+    def _build(self, jobs: list[Job], cached: set[Job], later: list[Job]) -> dict[Job, Path]:
         """Takes in the `cached` jobs, which run as builds. Returns the plans of the others."""
-        targets = [job.derivation() if job in cached else job.plan() for job in jobs]
+        targets, soon = (
+            [job.derivation() if job in cached else job.plan() for job in some] for some in (jobs, later)
+        )
         try:
-            outputs = self._workspace.build(targets)
+            outputs = self._workspace.build(targets, soon)
         except KeyboardInterrupt:
             for job, ready in zip(jobs, self._workspace.ready(targets), strict=True):
                 if ready and job in cached:
                     self._take_built(job, ready)
             raise
-        planned = {}
+        planned, self._progress = {}, Progress()  # The builder has not been silent.
         for job, output in zip(jobs, outputs, strict=True):
             if job in cached or isinstance(output, BuildFailure):
                 self._take_built(job, output)
@@ -63,7 +74,7 @@ class _Execution:
                 planned[job] = output
         return planned
 
-    def run_directly(self, planned: dict[Job, Path]) -> None:
+    def _run_directly(self, planned: dict[Job, Path]) -> None:
         jobs = {}
         for job, file in planned.items():
             plan = replace(
@@ -91,10 +102,20 @@ class _Execution:
                 finish(run)
 
 
-def execute(workspace: Workspace, jobs: list[Job], options: RunOptions, folder: ResultFolder) -> None:
-    """Only `exact` repeats bit for bit, so only its results come from Nix's cache."""
+def execute(
+    workspace: Workspace,
+    jobs: list[Job],
+    options: RunOptions,
+    folder: ResultFolder,
+    measured: Callable[[], None] = lambda: None,
+) -> None:
+    """Only `exact` repeats bit for bit, so only its results come from Nix's cache.
+
+    `measured` is called before any tracer runs.
+    """
     cached = {job for job in jobs if job.backend == "exact" and not (options.fresh or options.debug)}
-    traced = sum(job.tracer is not None for job in jobs)
+    tracing = [job for job in jobs if job.tracer]
+    traced = len(tracing)
     Progress().say(
         f"Running {counted(len(jobs) - traced, 'cell')}"
         + (f" and {traced} tracing pass{'es' * (traced > 1)}" if traced else "")
@@ -105,13 +126,15 @@ def execute(workspace: Workspace, jobs: list[Job], options: RunOptions, folder: 
         )
     )
     folder.keep_pins(workspace.pins)
+    folder.results.subjects = {name: Subject(**state) for name, state in workspace.subjects.items()}
     execution = _Execution(workspace, options, folder, len(jobs))
     try:
-        planned = execution.build(jobs, cached)
-        with scratch_in_cache():
-            execution.run_directly(planned)
+        execution.run([job for job in jobs if not job.tracer], cached, tracing)
+        measured()
+        execution.run(tracing, cached, [])
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(f"The cells that had ended are in {folder.path}")
         raise
     finally:
+        Progress().status("")
         folder.save()

@@ -129,6 +129,10 @@ class ResultFolder:
         store.save(self.results, self.path)
         self._next_save = start + 20 * (time.monotonic() - start)
 
+    def measured_cells(self) -> list[Cell]:
+        """As they are without their tracing passes."""
+        return [parts[None] for parts in self._parts.values()]
+
     def save_if_due(self) -> None:
         """Saving after each of thousands of cells would take quadratic time."""
         if time.monotonic() >= self._next_save:

@@ -19,11 +19,12 @@ from pinlab import paths
 from pinlab.downloads import deb
 from pinlab.errors import LabError
 from pinlab.files import locked, short_key
+from pinlab.host import cache_use
 from pinlab.pins import lock, requirements
 from pinlab.pins.lock import PinnedFile
 
 # Part of every tree's name: raise it when trees are laid out differently.
-LAYOUT = "2"
+LAYOUT = "3"
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 LOADER = f"{LIBRARIES}/ld-linux-x86-64.so.2"
 # Debian reaches BLAS and LAPACK through alternatives, which only an installation sets up.
@@ -31,6 +32,7 @@ LIBRARY_PATH = (LIBRARIES, f"{LIBRARIES}/blas", f"{LIBRARIES}/lapack", "usr/lib"
 UNUSED = re.compile(
     r"usr/share/(doc|man|info|locale|lintian)/|.*/gconv/|usr/lib/python3[.\d]*/sitecustomize\.py"
     r"|usr/lib/python3/dist-packages/(scipy|numpy)/.*/tests/(?!_natype)."
+    r"|usr/lib/python3/dist-packages/_?plotly|usr/share/python3-plotly/(?!plotly\.js)"
 )
 SITE_CUSTOMIZE = '''"""Keeps byte-code in the cache, however this Python is started."""
 import sys
@@ -69,6 +71,7 @@ def _once(name: str, files: list[PinnedFile], finish: Callable[[Path, Path], Non
     folder = paths.cache().resolve() / "tools"
     # Programs hold their loader's absolute path, so a cache that was moved needs new trees.
     root = folder / f"{name}-{short_key(LAYOUT, str(folder), *(file.sha256 for file in files))}"
+    cache_use.mark(root)
     if root.is_dir():
         return root
     from pinlab.downloads.fetch import fetch  # Slow to import, and rarely needed.
@@ -119,12 +122,6 @@ def _make_runnable(work: Path, root: Path) -> None:
                 patchelf("--force-rpath", "--set-rpath", ":".join(search), path)
             if is_program:
                 patchelf("--set-interpreter", root / LOADER, path)
-    # Debian's Plotly looks for its templates and its JavaScript at an absolute path.
-    for module in work.glob("usr/lib/python3/dist-packages/plotly/[io]*/*.py"):
-        moved_data = rb"__import__('sys').prefix + \1/share/"
-        module.write_bytes(
-            re.sub(rb"""(['"])/usr/share/(?=python3-plotly)""", moved_data, module.read_bytes())
-        )
     for library in work.glob("usr/lib/python3.*"):
         (library / "sitecustomize.py").write_text(SITE_CUSTOMIZE.format(str(root.parents[1] / "bytecode")))
 

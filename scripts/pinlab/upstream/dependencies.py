@@ -10,6 +10,7 @@ from pathlib import Path
 from pinlab import paths
 from pinlab.errors import InputError
 from pinlab.files import locked, short_key
+from pinlab.host import cache_use
 from pinlab.host.scratch import scratch_folder
 from pinlab.progress import Progress
 from pinlab.upstream import tarballs
@@ -94,6 +95,7 @@ def of_working_tree(tree: Path, toolchain: Toolchain) -> Path:
     """Kept until a manifest changes, or a file of code comes or goes."""
     key = short_key(state_of(tree), *_named(tree, "*.rs", "*.go"), *(file.sha256 for file in toolchain.files))
     kept = paths.cache() / "sources" / f"dependencies-{key}" / FILE
+    cache_use.mark(kept.parent)
     with locked(kept.with_name(".lock")):
         if not kept.exists():
             with scratch_folder() as folder:

@@ -1,6 +1,6 @@
 """profiles/pins/upstream.json: what it should hold, and how a file of it is had again."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pinlab.declarations.catalogue import Catalogue
@@ -8,6 +8,7 @@ from pinlab.declarations.variants import Variant
 from pinlab.downloads import fetch as downloads
 from pinlab.errors import InputError, LabError
 from pinlab.files import write_atomically
+from pinlab.host import cache_use
 from pinlab.host.scratch import scratch_folder
 from pinlab.pins import lock
 from pinlab.pins.lock import UPSTREAM, Lock, PinnedFile, Source
@@ -109,10 +110,11 @@ def disagreements(labs: Sequence[Path]) -> Iterator[str]:
             yield f"the {_DEPENDENCIES}{name} have changed since they were pinned"
 
 
-def fetch(files: Iterable[PinnedFile]) -> list[Path]:
+def fetch(files: Iterable[PinnedFile], arrived: Callable[[PinnedFile], None] = lambda _: None) -> list[Path]:
     """The cached copies of any pinned files, in order."""
     files = list(files)
-    downloads.fetch(file for file in files if file.archive != UPSTREAM)
+    cache_use.mark(*(downloads.location(file).parent for file in files if file.archive == UPSTREAM))
+    downloads.fetch((file for file in files if file.archive != UPSTREAM), arrived=arrived)
     for file in (file for file in files if file.archive == UPSTREAM and not downloads.is_intact(file)):
         if (name := file.snapshot.removeprefix(_DEPENDENCIES)) != file.snapshot:
             got = _dependencies(name, Catalogue(roots()).variants[name], _pins(roots()))

@@ -1,0 +1,1 @@
+"""`lab gate`: a working tree against the commit that it branched from."""

@@ -1,0 +1,1 @@
+"""Keeps the cache within its bound."""

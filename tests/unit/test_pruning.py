@@ -1,0 +1,81 @@
+"""What goes from a cache without a store, and what stays."""
+
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from pinlab.errors import InputError
+from pinlab.host import cache_bound, cache_use
+from pinlab.pruning import prune
+
+MB = 1_000_000
+
+
+@pytest.fixture
+def entry(tmp_path, monkeypatch):
+    monkeypatch.setenv("PINLAB_CACHE", str(tmp_path))
+
+    def make(name, hours_ago, size=MB):
+        (folder := tmp_path / name).mkdir(parents=True)
+        (folder / "file").write_bytes(os.urandom(size))
+        os.utime(folder, (time.time() - 3600 * hours_ago,) * 2)
+        return folder
+
+    return make
+
+
+def test_the_least_recently_used_go_and_pins_never(entry):
+    names = ("adhoc/a", "sources/b", "downloads/c", "guests/d", "tools/e-1")
+    pins, revived, *rest = (entry(name, 9 - index) for index, name in enumerate(names))
+    cache_use.mark(revived)
+    outcome = prune.prune(prune.Rules(3.5 * MB, 3.5 * MB))
+    assert [folder.exists() for folder in (pins, revived, *rest)] == [True, True, False, False, True]
+    assert set(outcome.freed) == {"downloads", "guest snapshots"}
+    assert outcome.freed.total() == pytest.approx(2 * MB, rel=0.02)
+    assert outcome.size == pytest.approx(3 * MB, rel=0.05)
+
+
+def test_nothing_goes_within_the_bound_unless_it_is_old_or_a_download_is_unwanted(entry):
+    old, new, download = entry("sources/a", 5), entry("sources/b", 1), entry("downloads/c", 1)
+    assert not prune.prune(prune.Rules(9 * MB, 0)).freed
+    prune.prune(prune.Rules(9 * MB, 0, older_than=2 * 3600))
+    assert (old.exists(), new.exists(), download.exists()) == (False, True, True)
+    prune.prune(prune.Rules(9 * MB, 0, downloads=True))
+    assert (new.exists(), download.exists()) == (True, False)
+
+
+def test_what_a_command_has_used_stays_until_it_ends_however_it_ends(entry):
+    used, unused = entry("sources/a", 5), entry("sources/b", 1)
+    code = (
+        "import sys; from pinlab.host import cache_use\n"
+        "with cache_use.as_running_command(): cache_use.mark(sys.argv[1]); print(flush=True); input()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", code, used], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as other:
+        other.stdout.readline()
+        assert prune.prune(prune.Rules(0, 0)).held_back
+        assert (used.exists(), unused.exists()) == (True, False)
+        other.kill()
+    assert not prune.prune(prune.Rules(0, 0)).held_back and not used.exists()
+
+
+def test_a_store_stays_while_a_builder_works(entry):
+    store = entry("guix/pinned", 5)
+    with cache_use.building():
+        assert prune.prune(prune.Rules(0, 0)).held_back and store.exists()
+    assert prune.prune(prune.Rules(0, 0)).freed and not store.exists()
+
+
+@pytest.mark.parametrize(("text", "size"), [("500MB", 5e8), ("1.5g", 1.5e9), ("2 GiB", 2 << 30), ("0", 0)])
+def test_sizes(text, size):
+    assert cache_bound.parse(text, "--limit") == size
+
+
+@pytest.mark.parametrize("text", ["8", "-1GB", "nanGB", "GB", ""])
+def test_a_size_without_a_number_and_a_unit_is_refused(text):
+    with pytest.raises(InputError, match="such as 500MB"):
+        cache_bound.parse(text, "--limit")
