@@ -5,6 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
+from pinlab import paths
 from pinlab.results.profile import Profile
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -24,6 +25,11 @@ def lab(*arguments, status=0, env=None, cwd=None, root=ROOT):
     )
     assert status in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr[-4000:]}"
     return done
+
+
+def last_built(name):
+    """When a build whose name matches the glob last ran."""
+    return max(log.stat().st_mtime_ns for log in paths.cache().glob(f"nix/*/builds/*-{name}.log"))
 
 
 def cells_in(out):

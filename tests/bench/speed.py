@@ -16,6 +16,7 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import adopting
 import report_speed
 import scale
 
@@ -49,7 +50,8 @@ def pinned_gzip():
 
 def first_run(folder):
     taken = seconds(lambda: lab("run", cwd=folder, env={"PINLAB_CACHE": folder / "cache"}))
-    print(f"lab run from an empty cache: {taken:.0f} s")
+    size = int(subprocess.check_output(["du", "-s", "--block-size=1", folder / "cache"]).split()[0])
+    print(f"lab run from an empty cache: {taken:.0f} s, {size / 1e9:.1f} GB")
     subprocess.run(["chmod", "-R", "u+w", folder], check=True)
 
 
@@ -143,7 +145,8 @@ def native_alarms(folder):
 
 EVERYDAY = (first_run, warm, callgrind, shaping, report, native, native_alarms)
 BENCHMARKS = {
-    one.__name__.replace("_", "-"): one for one in (*EVERYDAY, scale.nodes, scale.cells, scale.soak)
+    one.__name__.replace("_", "-"): one
+    for one in (*EVERYDAY, adopting.first_gate, adopting.history, scale.nodes, scale.cells, scale.soak)
 }
 
 if __name__ == "__main__":

@@ -40,7 +40,8 @@ def test_an_old_export_is_identical_in_an_empty_store_with_no_network(tmp_path):
     assert samples(after, "instructions.user")[0] > 1.2 * samples(before, "instructions.user")[0]
 
     done = reproduce_offline(tmp_path / "before", home := tmp_path / "someone's é")
-    assert "Setting up the pinned Python" in done.stderr and "Building inih" in done.stderr
+    assert "Setting up the pinned Python" in done.stderr
+    assert any(home.rglob("builds/*-inih*.log"))
     assert cells_in(home / "before/again")[0]["metrics"] == before["metrics"]
 
     # No lock of the lab pins this package, and that machine has no index to look it up in.

@@ -8,7 +8,7 @@ import pytest
 
 import toy_project as toy
 import tutorial
-from lab_cli import ONE_SEED, ROOT, lab, profile, run_cells, samples
+from lab_cli import ONE_SEED, ROOT, lab, last_built, profile, run_cells, samples
 from pinlab.results import store
 from pinlab.results.detail import Calls
 from user_shell import shell
@@ -17,8 +17,7 @@ REGIONS = ROOT / "modules/regions"
 
 
 def measure(project, out, *options):
-    done = lab("measure", "--source", f"{project.name}={project}", "--out", out, *options, "--", project.name)
-    return done.stderr
+    lab("measure", "--source", f"{project.name}={project}", "--out", out, *options, "--", project.name)
 
 
 def plant(project, file, code):
@@ -47,12 +46,51 @@ def cargo(tmp_path):
 def test_cargo(tmp_path, cargo):
     measure(cargo, tmp_path / "before")
     place = plant(cargo, "src/main.rs", 'unsafe { std::arch::asm!(".rept 20", "nop", ".endr") }')
-    assert "digits-dependencies" not in measure(cargo, tmp_path / "after")
+    built = last_built("digits-dependencies")
+    measure(cargo, tmp_path / "after")
+    assert last_built("digits-dependencies") == built
     assert first_change(tmp_path, "--region", "digits") == ("digits::digits", place)
     measure(cargo, tmp_path / "twice", *ONE_SEED, "--flags", "digits=--features twice")
     assert next((tmp_path / "twice").glob("cells/*/stdout.txt")).read_text() == "88890\n"
     shutil.rmtree(cargo)
     assert "identical" in lab("reproduce", tmp_path / "twice", "--out", tmp_path / "again").stdout
+
+
+@pytest.mark.parametrize("toolchain", ["cargo", "cargo/trixie-backports"])
+def test_cargo_builds_an_example_and_a_bench_in_a_chosen_profile(tmp_path, cargo, toolchain):
+    with (cargo / "Cargo.toml").open("a") as manifest:
+        manifest.write('\n[profile.checked]\ninherits = "release"\ndebug-assertions = true\n')
+    for name, text in {
+        "examples/shown.rs": 'fn main() { print!("{}", cfg!(debug_assertions)) }',
+        "benches/timed.rs": "#[test]\nfn passes() {}",
+    }.items():
+        (cargo / name).parent.mkdir()
+        (cargo / name).write_text(text)
+    flags = f"digits=--example shown --bench timed --profile checked toolchain={toolchain}"
+    options = ("--source", f"digits={cargo}", "--flags", flags, *ONE_SEED)
+    [cell] = run_cells(tmp_path / "out", *options, "--", "sh", "-ec", "shown; timed", command="measure")
+    said = next((tmp_path / "out").glob("cells/*/stdout.txt")).read_text()
+    assert said.startswith("true") and "1 passed" in said
+    assert cell["provenance"]["variants"]["digits"]["toolchain"].startswith(f"{toolchain} ")
+
+
+def test_go_builds_benchmarks(tmp_path):
+    (project := tmp_path / "sums").mkdir()
+    (project / "go.mod").write_text("module sums\n\ngo 1.24\n")
+    (project / "sums_test.go").write_text(
+        'package sums\n\nimport "testing"\n\nfunc BenchmarkNothing(b *testing.B) {\n\tfor b.Loop() {\n\t}\n}\n'
+    )
+    options = ("--source", f"sums={project}", "--flags", "sums=--test", *ONE_SEED)
+    run_cells(
+        tmp_path / "out",
+        *options,
+        "--",
+        "sums.test",
+        "-test.bench=.",
+        "-test.benchtime=9x",
+        command="measure",
+    )
+    assert "BenchmarkNothing" in next((tmp_path / "out").glob("cells/*/stdout.txt")).read_text()
 
 
 def test_a_cargo_project_needs_its_lock_file(tmp_path, cargo):
@@ -76,7 +114,9 @@ def test_go(tmp_path):
     shutil.copytree(REGIONS / "pinlab", project / "pinlab")
     measure(project, tmp_path / "before")
     place = plant(project, "main.go", "sum = sum*sum*sum*sum*sum*sum*sum*sum + turn")
-    assert "names-dependencies" not in measure(project, tmp_path / "after")
+    built = last_built("names-dependencies")
+    measure(project, tmp_path / "after")
+    assert last_built("names-dependencies") == built
     assert first_change(tmp_path, "--region", "names") == ("main.add", place)
 
     calls = store.load_detail(tmp_path / "after", store.load(tmp_path / "after").cells[0], Calls).calls

@@ -70,7 +70,7 @@ def history(tmp_path):
     commits["merge"] = toy.git(project, "rev-parse", "HEAD").strip()
     commits["broken"] = toy.commit(project, "does not build", 40_000, "oops\n")
     commits["gain"] = toy.commit(project, "faster", 40_000)
-    for turns in (42_000, 44_000, 46_000):
+    for turns in (44_000, 48_000, 52_000):
         toy.commit(project, "a little more", turns)
     return project, commits
 
@@ -112,7 +112,7 @@ def test_history_finds_steps_and_drift_and_goes_on_after_a_stop(history, tmp_pat
     assert (gain["commit"], gain["suspects"]) == (commits["gain"], [commits["broken"]])
     assert gain["change_percent"] < -1
     [drift] = found["drift"]
-    assert (drift["from"], drift["commits"], drift["functions"][0]["delta"]) == (commits["gain"], 3, 12_000)
+    assert (drift["from"], drift["commits"], drift["functions"][0]["delta"]) == (commits["gain"], 3, 24_000)
     assert first.stat().st_mtime_ns == written
     page = (out / "history.html").read_text()
     assert "&lt;b&gt;slower" in page and "<b>slower" not in page

@@ -107,7 +107,7 @@ def test_a_stopped_run_keeps_its_cells_passes_no_gate_and_is_taken_up(tmp_path):
     assert "fault=hang" in lab("compare", tmp_path / "a", tmp_path / "a", "--fail-above", 1, status=1).stdout
 
     again = lab("run", "failures", "--with", "fault=ends", *nonce, "--out", tmp_path / "b", env=ENV)
-    assert "Building" not in again.stderr
+    assert "Starting" not in again.stderr
     assert cells_in(tmp_path / "b")[0]["metrics"] == ended["metrics"]
 
 

@@ -95,6 +95,23 @@ def test_bencher_leaves_emulated_time_out(tmp_path: Path) -> None:
     assert json.loads(run(tmp_path, "--format", "bencher")) == expected
 
 
+def test_version_1_of_benchers_format_has_the_axes_as_parameters(tmp_path: Path) -> None:
+    made.saved(tmp_path, *(made.cell({"cost": made.metric([n])}, axes={"n": str(n)}) for n in (1, 2)))
+    for _ in range(2):  # It knows its own file.
+        run(tmp_path, "--format", "bencher-v1", "--out", tmp_path / "out.json")
+    figures = [{"cost": dict.fromkeys(("value", "lower_value", "upper_value"), n)} for n in (1, 2)]
+    assert json.loads((tmp_path / "out.json").read_text()) == {
+        "demo on exact, quick": [{"parameters": {"n": str(n)}, "measures": figures[n - 1]} for n in (1, 2)]
+    }
+
+
+def test_a_wide_table_is_split_at_100_columns(capsys: pytest.CaptureFixture[str]) -> None:
+    figures = {f"figure_number_{n}": made.metric([10**12 + n, 10**12 + n + 2]) for n in range(9)}
+    terminal.print_table([made.cell(figures, presentation={"headline": [*figures]})])
+    out = capsys.readouterr().out
+    assert max(map(len, out.splitlines())) <= 100 and all(f"{10**12 + n + 1:,}" in out for n in range(9))
+
+
 def test_the_table_names_clock_accelerator_failures_and_warnings(capsys: pytest.CaptureFixture[str]) -> None:
     shared = {"backend": "vm", "provenance": {"accelerator": "tcg"}}
     good = made.cell(

@@ -62,9 +62,10 @@ class Search:
         with quietly():
             return self._changes.between(before, after)
 
-    def _explore(self, line: list[str], first: Collection[int]) -> tuple[dict[int, bool], list[Step]]:
+    def _explore(self, line: list[str]) -> tuple[dict[int, bool], list[Step]]:
+        known = (index for index, commit in enumerate(line) if commit in self._known)
         works = sampling.explore(
-            range(len(line)) if self._everything else first,
+            range(len(line)) if self._everything else sampling.first_samples(len(line), known),
             lambda index: self._run(line[index]),
             lambda low, high: self._between(line[low], line[high]) is not None,
         )
@@ -83,7 +84,7 @@ class Search:
         branch = self._git("rev-list", "--first-parent", "--reverse", merged[0], f"^{mainline}")
         if not branch or not (start := self._git("rev-parse", f"{branch[0]}^@")[:1]):
             return [step]
-        _, steps = self._explore([*start, *branch], (0, len(branch)))
+        _, steps = self._explore([*start, *branch])
         # What the branch took from the main line is a step there.
         own = [one for one in steps if self._brings_news(one.commit, mainline)]
         inner = [part for one in own for part in self._within(one)]
@@ -104,8 +105,7 @@ class Search:
         if not self._run(first) and not self._run(last):
             name = describe(self._commits.checkout, last)
             raise LabError(f"neither end of the range works. At {name}:\n{self.errors[last]}")
-        known = (index for index, commit in enumerate(line) if commit in self._known)
-        works, steps = self._explore(line, sampling.first_samples(len(line), known))
+        works, steps = self._explore(line)
         good = [line[index] for index in works if works[index]]
         edges = [good[0], *(end for one in steps for end in (one.before, one.commit)), good[-1]]
         drifts = [
