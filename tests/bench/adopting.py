@@ -33,7 +33,7 @@ def _lz4(project):
 
 
 def first_gate(folder):
-    """GitHub's job on LZ4: from an empty cache, and for another branch on a new machine with the first one's archive."""
+    """GitHub's job on LZ4: from an empty cache, then for a branch on a new machine with that archive."""
     _lz4(project := folder / "lz4")
     toy.git(project, "switch", "-qc", "edited")
     with (project / "lib/lz4hc.c").open("a") as source:
@@ -43,9 +43,9 @@ def first_gate(folder):
         assert runner.github("main")
         first = runner.gate_seconds
         assert runner.github("edited")
-        size = runner.archive.stat().st_size / 1e6
+        size, second = runner.archive.stat().st_size / 1e6, runner.gate_seconds
         print(
-            f"lab gate on LZ4: {first:.0f} s from an empty cache, then {runner.gate_seconds:.0f} s; CI caches {size:.0f} MB"
+            f"lab gate on LZ4: {first:.0f} s from an empty cache, then {second:.0f} s; CI caches {size:.0f} MB"
         )
 
 

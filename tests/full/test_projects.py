@@ -150,6 +150,20 @@ def test_cmake_with_a_submodule(tmp_path):
     assert first_change(tmp_path) == ("early", place)
 
 
+def test_cxx_gets_its_library_and_marks_a_region(tmp_path):
+    (project := tmp_path / "greet").mkdir()
+    shutil.copy(ROOT / "modules/programs/measure/pinlab.h", project)
+    (project / "Makefile").write_text("greet: greet.cc\n")
+    (project / "greet.cc").write_text(
+        '#include <iostream>\n#include "pinlab.h"\n'
+        'int main() { pinlab_begin("out"); std::cout << "hello"; pinlab_end("out"); }\n'
+    )
+    [cell] = run_cells(
+        tmp_path / "out", "--source", f"greet={project}", *ONE_SEED, "--", "greet", command="measure"
+    )
+    assert samples(cell, "region.out.instructions.user")[0] > 100
+
+
 def test_python_marks_a_region(tmp_path):
     script = "from pinlab_region import region\nfor n in 1000, 2000:\n  with region(f'sum{n}'): sum(range(n))"
     options = ("--package", "python3", "--copy", REGIONS / "pinlab_region.py", *ONE_SEED)

@@ -10,6 +10,7 @@ from pinlab.errors import InputError
 from pinlab.resolver.adhoc import resolve_adhoc
 
 _BUILD_TOOLS = {"CMakeLists.txt": "cmake", "meson.build": "meson"}
+_CXX = (".cc", ".cpp", ".cxx", ".c++", ".C")
 _TOOLCHAINS = {"Cargo.toml": "cargo", "go.mod": "golang-go", "go.work": "golang-go"}
 # These go before cargo and go. A Makefile does not, since it often only wraps them.
 _CONFIGURED_BY = ("configure", "configure.ac", *_BUILD_TOOLS)
@@ -38,6 +39,8 @@ def declare(
             "system_wide": True,
             "build_packages": [*tools, *packages],
         }
+        if any(path.suffix in _CXX for path in tree.rglob("*")):
+            row["packages"] = ["libstdc++6"]
         toolchains = [name for file, name in _TOOLCHAINS.items() if (tree / file).exists()]
         if toolchains and not any((tree / file).exists() for file in _CONFIGURED_BY):
             row["toolchain"] = toolchains[0]
