@@ -36,7 +36,7 @@ cp "$recipe" build/recipe.sh
 printf '%s\n' "$flags" >build/flags
 
 set -- env -i PATH=/usr/local/bin:/usr/bin:/usr/sbin HOME=/tmp LC_ALL=C TZ=UTC SOURCE_DATE_EPOCH=1 \
-	JOBS="$(nproc)" SUBJECT="$subject" PROGRAM="$program" EXTRA_CFLAGS="$cflags" \
+	JOBS="$cores" SUBJECT="$subject" PROGRAM="$program" EXTRA_CFLAGS="$cflags" \
 	/bin/sh /build/inside.sh "$sourceFolder"
 
 export scratch

@@ -9,6 +9,9 @@ scratch=$PWD
 "$busybox" mkdir "$scratch/.applets"
 "$busybox" --install -s "$scratch/.applets"
 export PATH="$scratch/.applets" LC_ALL=C TZ=UTC SOURCE_DATE_EPOCH=1
+# Nix's `cores` and Guix's `--cores`, where 0 means all.
+cores=${NIX_BUILD_CORES:-0}
+[ "$cores" -gt 0 ] || cores=$(nproc)
 
 die() {
 	echo "error: $*" >&2
@@ -25,6 +28,11 @@ run_from() {
 # copy_tree FROM TO: merges a read-only input into a folder that stays writable.
 copy_tree() {
 	mkdir -p "$2"
-	cp -a "$1/." "$2"
+	# A build user could not keep the owner, which -a and -p try.
+	cp -RP "$1/." "$2"
 	chmod -R u+w "$2"
+	# A store may keep equal files as one, and a write to either would change both.
+	# shellcheck disable=SC2016
+	find "$2" -type f -links +1 -exec sh -ec 'for file; do cp "$file" "$0"; mv "$0" "$file"; done' "$scratch/.own" {} +
+	find "$2" -exec touch -h -d @1 {} +
 }

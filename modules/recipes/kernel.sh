@@ -23,7 +23,7 @@ kept=$(cd "$tree/$modules" && find . -type f | grep -E "$wanted")
 tar -cf - -C "$tree/$modules" $kept | tar -xof - -C "$out/$modules"
 chmod -R u+w "$out"
 # A guest would spend emulated time on decompressing them.
-find "$out" -name '*.ko.xz' -print0 | xargs -0 -r -n 50 -P "$(nproc)" unxz
+find "$out" -name '*.ko.xz' -print0 | xargs -0 -r -n 50 -P "$cores" unxz
 
 ln -s usr/lib "$out/lib"
 run_from "$imager" /usr/sbin/depmod -b "$out" "$version"

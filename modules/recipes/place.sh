@@ -8,7 +8,7 @@ mkdir "$out"
 set -- $targets
 for path in $paths; do
 	mkdir -p "$(dirname "$out$1")"
-	cp -a "$path" "$out$1"
+	cp -RP "$path" "$out$1"
 	chmod -R u+w "$out"
 	shift
 done

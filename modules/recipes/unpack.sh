@@ -6,7 +6,7 @@
 mkdir -p "$out" tars
 # Decompression is the slow part, and runs in parallel. Extraction stays in order, so it repeats.
 # shellcheck disable=SC2016
-printf '%s\n' "$debs" | grep . | tr '\n' '\0' | xargs -0 -r -n 1 -P "$(nproc)" sh -ec '
+printf '%s\n' "$debs" | grep . | tr '\n' '\0' | xargs -0 -r -n 1 -P "$cores" sh -ec '
 	member=$(ar t "$0" | grep "^data\.tar")
 	case $member in *.xz) filter=xzcat ;; *.gz) filter=zcat ;; *) filter=cat ;; esac
 	ar p "$0" "$member" | $filter >"tars/${0##*/}"' || [ -z "$debs" ]

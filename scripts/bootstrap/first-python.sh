@@ -6,7 +6,6 @@ here=${0%/*}
 cache=$1
 shift
 lock=$here/../../profiles/pins/trixie.json
-apt_helper=/usr/lib/apt/apt-helper
 
 die() {
   printf 'lab: %s\n' "$*" >&2
@@ -15,55 +14,27 @@ die() {
 
 have() { command -v "$1" >/dev/null 2>&1; }
 
-# get URL FILE. apt comes first because it knows the machine's proxy.
-get() {
-  if [ -x "$apt_helper" ]; then
-    "$apt_helper" -qq -o APT::Sandbox::User="$(id -un 2>/dev/null || echo root)" -o Acquire::Retries=1 \
-      -o Acquire::http::Timeout="$timeout" download-file "$1" "$2"
-  elif have curl; then
-    curl -fsSL --retry 1 --connect-timeout "$timeout" --speed-time "$timeout" --speed-limit 1 -o "$2" "$1"
-  elif have wget; then
-    wget -nv -t 2 -T "$timeout" -O "$2" "$1"
-  else
-    echo "nothing to download with: install curl or wget"
-    return 1
-  fi
-}
+# shellcheck source=scripts/bootstrap/download.sh
+. "$here/download.sh"
 
-intact() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ]; }
-
-# fetch PATH SHA256 SNAPSHOT FILE
-fetch() {
-  intact "$4" "$2" && return
-  causes=
-  for base in $mirrors ${snapshots:+"$snapshots/debian/$3"}; do
-    rm -f "$work/download"
-    if ! output=$(get "$base/$1" "$work/download" 2>&1 </dev/null); then
-      cause=$(printf '%s\n' "$output" | grep -v '^$' | head -n 1)
-    elif ! intact "$work/download" "$2"; then
-      cause="wrong SHA-256"
-    else
-      mkdir -p "${4%/*}"
-      mv -f "$work/download" "$4"
-      return
-    fi
-    causes="$causes
-  $base: $cause"
-  done
-  die "cannot fetch ${1##*/}$(printf %s "${causes:-: no mirror is known}" | sed 's,//[^/ ]*@,//,g')
-Check the network, or set PINLAB_MIRROR to a Debian mirror that has this file."
-}
-
-# unpack DEB FOLDER
+# unpack DEB FOLDER. A .deb is an ar archive: each member follows a header of 60 bytes, which has its name and size.
 unpack() {
-  # Busybox has a dpkg-deb too, without this option.
-  if dpkg-deb --help 2>&1 | grep -q -e --fsys-tarfile; then
-    dpkg-deb --fsys-tarfile "$1" | tar -x --no-same-owner -C "$2"
-  elif have ar && have xz; then
-    ar p "$1" data.tar.xz | tar -xJ --no-same-owner -C "$2"
-  else
-    die "nothing to unpack a .deb with: install dpkg, or binutils and xz"
+  # Debian's essential packages have no xz. Busybox has a dpkg-deb too, without this option.
+  if ! have xz && dpkg-deb --help 2>&1 | grep -q -e --fsys-tarfile; then
+    dpkg-deb --fsys-tarfile "$1" | tar -xof - -C "$2"
+    return
   fi
+  at=9
+  while header=$(tail -c +$at "$1" | head -c 58) && [ -n "$header" ]; do
+    size=$(($(printf %s "$header" | cut -c 49-)))
+    case $header in data.tar.xz*)
+      tail -c +$((at + 60)) "$1" | head -c $size | xz -d | tar -xof - -C "$2"
+      return
+      ;;
+    esac
+    at=$((at + 60 + size + size % 2))
+  done
+  return 1
 }
 
 [ "$(uname -sm)" = "Linux x86_64" ] ||
@@ -71,9 +42,10 @@ unpack() {
 { mkdir -p "$cache/tools" 2>/dev/null && [ -w "$cache/tools" ]; } ||
   die "cannot write to $cache; set PINLAB_CACHE to a folder of yours"
 
-timeout=${PINLAB_TIMEOUT:-30}
-snapshots=${PINLAB_SNAPSHOT:-http://snapshot.debian.org/archive}
-[ "$snapshots" != off ] || snapshots=
+for tool in awk grep sed tar; do
+  have $tool || die "there is no $tool on PATH; install it"
+done
+
 closure=$(awk -v roots="python3.13 ca-certificates" -f "$here/closure.awk" "$lock")
 key=$(printf '%s\n' "$closure" | sha256sum | cut -c 1-16)
 python=$cache/tools/first-python-$key
@@ -91,10 +63,14 @@ if [ ! -d "$python" ]; then
   trap 'exit 130' INT TERM HUP
   mkdir -p "$work/root"
   mirrors=$(sh "$here/mirrors.sh")
+  if [ -z "$mirrors" ] && [ -n "$snapshots" ]; then
+    echo "This machine names no Debian mirror, so downloads come from Debian's snapshot archive, which is slow.
+For a faster one, set PINLAB_MIRROR to an address from https://www.debian.org/mirror/list" >&2
+  fi
   while read -r path sha256 snapshot; do
     file=$cache/downloads/$sha256/$(printf %s "${path##*/}" | tr -c 'A-Za-z0-9+._=-' _)
     fetch "$path" "$sha256" "$snapshot" "$file"
-    unpack "$file" "$work/root" || die "cannot unpack ${path##*/}; is the disk of $cache full?"
+    unpack "$file" "$work/root" || die "cannot unpack ${path##*/}; is xz installed, and has $cache room?"
   done <<END
 $closure
 END

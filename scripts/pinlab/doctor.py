@@ -4,7 +4,8 @@ from pinlab.builders import choice, nix_setup
 from pinlab.builders.guix import Guix
 from pinlab.builders.nix import Nix
 from pinlab.builders.nix_log import last_error
-from pinlab.downloads.mirror import Mirrors, TransferError, shown
+from pinlab.downloads.mirror import Mirrors, shown
+from pinlab.downloads.pace import TransferError
 from pinlab.errors import LabError
 from pinlab.host.readiness import Finding, kvm, quick_checks
 from pinlab.pins import lock

@@ -20,6 +20,10 @@ class InputError(LabError):
     exit_status = 2
 
 
+class Dropped(LabError):
+    """The servers answer, but none has a pinned file."""
+
+
 def is_full_disk(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 

@@ -1,10 +1,6 @@
 ;;; The ingress shaper as a stock package, and as a service of Guix System.
 
 (define-module (pinlab shaper)
-  #:use-module (gnu packages admin)
-  #:use-module (gnu packages freedesktop)
-  #:use-module (gnu packages linux)
-  #:use-module (gnu packages pkg-config)
   #:use-module (gnu services)
   #:use-module (gnu services dbus)
   #:use-module (gnu services shepherd)
@@ -17,6 +13,8 @@
   #:use-module (guix records)
   #:use-module (guix utils)
   #:use-module (pinlab checkout)
+  #:use-module (pinlab upstream)
+  #:use-module (srfi srfi-1)
   #:export (ingress-shaper-configuration ingress-shaper-configuration?
                                          ingress-shaper-service-type))
 
@@ -46,8 +44,8 @@
               (substitute* "Makefile"
                 (("libsystemd")
                  "libelogind")))))))
-    (native-inputs (list pkg-config))
-    (inputs (list elogind libmnl))
+    (native-inputs (filter-map guix-package '(pkg-config) '(pkg-config)))
+    (inputs (filter-map guix-package '(freedesktop linux) '(elogind libmnl)))
     (supported-systems '("x86_64-linux"))
     (home-page #f)
     (synopsis "Limit incoming background traffic in favour of media streams")
@@ -71,7 +69,7 @@ buffer is in danger.")
 (define %account
   "ingress-shaper")
 
-(define %accounts
+(define (accounts _)
   (list (user-group
           (name %account)
           (system? #t))
@@ -81,11 +79,11 @@ buffer is in danger.")
           (system? #t)
           (comment "Ingress shaper")
           (home-directory "/var/empty")
-          (shell (file-append shadow "/sbin/nologin")))))
+          (shell (file-append (required-package 'admin 'shadow) "/sbin/nologin")))))
 
 (define (shaper-command config)
   "Return the command that runs the daemon with CAP_NET_ADMIN and no more."
-  (list (file-append libcap "/sbin/capsh")
+  (list (file-append (required-package 'linux 'libcap) "/sbin/capsh")
         "--keep=1"
         (string-append "--user=" %account)
         "--caps=cap_net_admin=eip"
@@ -111,7 +109,7 @@ buffer is in danger.")
                                    shepherd-root-service-type
                                    shaper-shepherd-services)
                                   (service-extension account-service-type
-                                                     (const %accounts))
+                                                     accounts)
                                   (service-extension dbus-root-service-type
                                                      (compose list
                                                               shaper-package))))

@@ -2,9 +2,6 @@
 ;;; the row's patches and flags.  Building these needs substitutes, or days.
 
 (define-module (pinlab stock)
-  #:use-module (gnu packages glib)
-  #:use-module (gnu packages gnupg)
-  #:use-module (gnu packages tls)
   #:use-module (guix build-system cmake)
   #:use-module (guix gexp)
   #:use-module (guix packages)
@@ -13,12 +10,13 @@
   #:use-module (pinlab checkout)
   #:use-module (pinlab declarations)
   #:use-module (pinlab packages)
+  #:use-module (pinlab upstream)
   #:use-module (srfi srfi-1)
   #:use-module (srfi srfi-26)
   #:export (stock-variants))
 
 ;; Its flag --enable-distro turns on every feature, whatever a row says.
-(define plain-wolfssl
+(define (plain wolfssl)
   (package
     (inherit wolfssl)
     (arguments
@@ -34,14 +32,14 @@
     ((or (name)
          (name "trixie"))
      (match name
-       ("aws-crt-python" s2n)
-       ("dbus" dbus)
-       ("gnupg1" gnupg-1)
-       ("gnupg2" gnupg)
+       ("aws-crt-python" (guix-package 'tls 's2n))
+       ("dbus" (guix-package 'glib 'dbus))
+       ("gnupg1" (guix-package 'gnupg 'gnupg-1))
+       ("gnupg2" (guix-package 'gnupg 'gnupg))
        ((or "gnutls28" "libgnutls30t64")
-        gnutls)
-       ("libssl3t64" openssl)
-       ("wolfssl" plain-wolfssl)
+        (guix-package 'tls 'gnutls))
+       ("libssl3t64" (guix-package 'tls 'openssl))
+       ("wolfssl" (and=> (guix-package 'tls 'wolfssl) plain))
        (_ #f)))
     (_ #f)))
 

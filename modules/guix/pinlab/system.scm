@@ -2,13 +2,11 @@
 
 (define-module (pinlab system)
   #:use-module (gnu)
-  #:use-module (gnu packages base)
-  #:use-module (gnu packages curl)
-  #:use-module (gnu packages linux)
-  #:use-module (gnu packages networking)
   #:use-module (gnu services networking)
   #:use-module (pinlab packages)
   #:use-module (pinlab shaper)
+  #:use-module (pinlab upstream)
+  #:use-module (srfi srfi-1)
   #:export (%lab-system))
 
 (define %lab-system
@@ -22,13 +20,7 @@
                           (mount-point "/")
                           (device "/dev/vda1")
                           (type "ext4")) %base-file-systems))
-    ;; `lab' fetches its Python with curl, and unpacks it with ar.
-    (packages (cons* pinlab
-                     binutils
-                     curl
-                     bpftrace
-                     iperf
-                     perf
+    (packages (append (list pinlab) (filter-map guix-package '(linux networking linux) '(bpftrace iperf perf))
                      %base-packages))
     (services
      (cons* (service dhcpcd-service-type)

@@ -48,6 +48,7 @@ autotools)
 	;;
 meson)
 	meson setup /build/objects --prefix=/usr/local --libdir=lib --buildtype=plain "$@"
+	meson compile -C /build/objects -j "$JOBS"
 	meson install -C /build/objects --destdir /out
 	;;
 cmake)

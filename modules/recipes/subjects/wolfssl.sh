@@ -4,6 +4,8 @@
 
 library=/out/usr/local/lib/libwolfssl.so
 options=/out/usr/local/include/wolfssl/options.h
+# configure and libtool start thousands of shells, and dash starts faster than bash.
+export CONFIG_SHELL=/bin/sh
 
 fail() {
 	echo "wolfssl: $*" >&2
@@ -38,7 +40,7 @@ wish() {
 autoreconf --install --force
 # The reproducible build asks for -g0, which the later -g in CFLAGS overrides.
 ./configure --prefix=/usr/local --enable-option-checking=fatal --enable-reproducible-build \
-	--enable-shared --disable-static --disable-examples --disable-crypttests "$@"
+	--enable-shared --disable-static --disable-dependency-tracking --disable-examples --disable-crypttests "$@"
 make -j"$JOBS"
 make install DESTDIR=/out
 rm -rf /out/usr/local/lib/libwolfssl.la /out/usr/local/share

@@ -15,9 +15,16 @@ from pinlab.backends.plan import Plan
 from pinlab.backends.shared_reader import SharedReader
 
 _MOUNT_LAYERS = """
+set -o pipefail
 mount -t proc proc /proc
 mount -t tmpfs -o mode=755 hub "$1"; cd "$1"; shift; number=0
-for tree; do mkdir -p layers/$number; mount --bind "$tree" layers/$number; number=$((number + 1)); done
+for tree; do
+    mkdir -p layers/$number
+    # A daemon's files have no owner in this namespace, and an overlay cannot write over such files.
+    if [ -O "$tree" ] && [ -G "$tree" ]; then mount --bind "$tree" layers/$number
+    else tar -cf - -C "$tree" . | tar -xof - -C layers/$number; fi
+    number=$((number + 1))
+done
 """
 
 

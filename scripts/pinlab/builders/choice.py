@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from pinlab import paths
 from pinlab.builders.nix import BuildFailure, Nix
-from pinlab.errors import InputError, unknown
+from pinlab.errors import Dropped, InputError, unknown
 from pinlab.pins.lock import Lock
 
 NAMES = ("nix", "guix")
@@ -33,7 +33,7 @@ class Builder(Protocol):
 
     def log(self, drv: str) -> str: ...
 
-    def seed(self, documents: Iterable[Lock]) -> int: ...
+    def seed(self, documents: Iterable[Lock]) -> dict[str, Dropped]: ...
 
 
 def chosen() -> str:

@@ -15,7 +15,7 @@ from pinlab import paths
 from pinlab.builders import guix_setup, nix_seed
 from pinlab.builders.nix import BuildFailure, BuildInterrupt, end_with_parent
 from pinlab.builders.nix_log import Excerpt, name_of, plain
-from pinlab.errors import LabError
+from pinlab.errors import Dropped, LabError
 from pinlab.files import write_atomically
 from pinlab.pins import lock
 from pinlab.pins.lock import Lock
@@ -40,9 +40,6 @@ class _Traces:
     def feed(self, line: str) -> None:
         if started := re.match(r"@ build-started (\S+) - \S+ (\S+)", line):
             self.logs[started[1]], self._running[started[1]] = started[2], name_of(started[1])
-            if not self._progress.interactive:
-                waiting = max(0, self._left - len(self._running))
-                self._progress.say(f"Building {name_of(started[1])} ({waiting} more to start)")
         elif ended := re.match(r"@ build-(succeeded|failed) (\S+) -(?: \d+ )?(.*)", line):
             self._running.pop(ended[2], None)
             self._left = max(0, self._left - 1)
@@ -99,16 +96,25 @@ class Guix:
     ) -> dict[str, str | BuildFailure]:
         """Builds `drvs`, from the last evaluation, and maps each to its output, or why it has none."""
         seeds = self._seeds([*lock.of_every_lab(), *extra_pins])
-        downloads = [seeds[output] for output in self._unbuilt.values() if output in seeds]
-        self._add(downloads)
-        answer, traces = self._build(drvs, len(self._unbuilt) - len(downloads), keep_going=keep_going)
+        downloads = {drv: seeds[output] for drv, output in self._unbuilt.items() if output in seeds}
+        dropped = self._add([*downloads.values()])
+        lacking = {
+            drv: BuildFailure(drv, str(dropped[seed.file.store_name]))
+            for drv, seed in downloads.items()
+            if seed.file.store_name in dropped
+        }
+        blocked = {drv: cause for drv in drvs if lacking and (cause := self._cause(drv, lacking))}
+        possible = [drv for drv in drvs if drv not in blocked]
+        answer, traces = self._build(possible, len(self._unbuilt) - len(downloads), keep_going=keep_going)
         causes = {drv: self._failure(drv, traces) for drv in traces.failures}
         if answer["unbuilt"] and not causes:
             raise LabError(f"Guix failed: {answer['error']}")
-        return {
-            drv: self._cause(drv, causes) if drv in answer["unbuilt"] else answer["outputs"][drv]
-            for drv in drvs
+        failures = blocked | {
+            drv: self._cause(drv, causes) or next(iter(causes.values()))
+            for drv in possible
+            if drv in answer["unbuilt"]
         }
+        return {drv: failures.get(drv) or answer["outputs"][drv] for drv in drvs}
 
     def expect(self, request: Mapping[str, Any]) -> None:
         """Nothing is fetched ahead."""
@@ -118,11 +124,9 @@ class Guix:
         file = self._log_copy(drv)
         return file.read_text(errors="replace") if file.exists() else ""
 
-    def seed(self, documents: Iterable[Lock]) -> int:
-        """Put all that `documents` pin into the store. Returns how many files were not there yet."""
-        missing = self._absent(self._seeds(documents).items())
-        self._add(missing)
-        return len(missing)
+    def seed(self, documents: Iterable[Lock]) -> dict[str, Dropped]:
+        """Put all that `documents` pin into the store. Returns what no server has, by its name there."""
+        return self._add(self._absent(self._seeds(documents).items()))
 
     def remove_damaged(self, suspects: Sequence[str]) -> list[str]:
         """Reads all that the lab has built unless given `suspects`. What refers to a damaged item goes with it."""
@@ -136,7 +140,8 @@ class Guix:
             for path, seed in self._seeds([*lock.of_every_lab(), *extra_pins]).items()
             if f"-{lock.SEED_PACKAGE}_" in path or seed.file.sha256 in evaluator
         ]
-        self._add(self._absent(first))
+        for error in self._add(self._absent(first)).values():
+            raise error
 
     def _seeds(self, documents: Iterable[Lock]) -> dict[str, nix_seed.Seed]:
         """Guix names a download as Nix does."""
@@ -151,9 +156,11 @@ class Guix:
             if not ((self._roots / Path(path).name).is_symlink() and self.real_path(path).exists())
         ]
 
-    def _add(self, seeds: list[nix_seed.Seed]) -> None:
-        if seeds:
-            self._ask("seed", {"files": list(map(str, nix_seed.provide(seeds))), "roots": str(self._roots)})
+    def _add(self, seeds: list[nix_seed.Seed]) -> dict[str, Dropped]:
+        provided = nix_seed.provide(seeds) if seeds else {}
+        if files := [str(file) for file in provided.values() if isinstance(file, Path)]:
+            self._ask("seed", {"files": files, "roots": str(self._roots)})
+        return nix_seed.dropped_among(provided)
 
     @property
     def _roots(self) -> Path:
@@ -187,7 +194,7 @@ class Guix:
                 excerpt.add(plain(line))
         return BuildFailure(drv, traces.failures[drv], tuple(excerpt.lines()), self._log_copy(drv))
 
-    def _cause(self, drv: str, causes: dict[str, BuildFailure]) -> BuildFailure:
+    def _cause(self, drv: str, causes: dict[str, BuildFailure]) -> BuildFailure | None:
         """The failure of `drv` itself, or of the nearest derivation that it needs."""
         waiting, seen = deque([drv]), {drv}
         while waiting:
@@ -197,7 +204,7 @@ class Guix:
             inputs = sorted(set(re.findall(r'\("([^"]+\.drv)",\[', text)) - seen)
             seen.update(inputs)
             waiting += inputs
-        return next(iter(causes.values()))
+        return None
 
     def _ask(self, command: str, question: Mapping[str, Any], follow: Callable[[str], object] = id) -> Any:
         self._roots.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from pinlab import paths
 from pinlab.builders import nix_seed, nix_setup, nix_waves
 from pinlab.builders.nix_log import BuildMonitor, last_error, name_of
 from pinlab.builders.nix_roots import Roots, batches
-from pinlab.errors import LabError
+from pinlab.errors import Dropped, LabError
 from pinlab.files import replacing, write_atomically
 from pinlab.pins import lock
 from pinlab.pins.lock import Lock
@@ -116,10 +116,14 @@ class Nix:
         failures: dict[str, BuildFailure] = {}
         if missing := self._to_build(outputs):
             try:
-                self._fetch_and_begin(missing, extra_pins)
+                dropped = self._fetch_and_begin(missing, extra_pins)
+                for drv in outputs if dropped else ():
+                    if lacking := [one for one in self._to_build([drv]) if one in dropped]:
+                        failures[drv] = BuildFailure(drv, str(dropped[lacking[0]]))
+                possible = [drv for drv in outputs if drv not in failures]
                 # Seeds make some builds needless.
-                if missing := self._to_build(outputs):
-                    failures = self._build(list(outputs), missing, keep_going)
+                if missing := self._to_build(possible):
+                    failures |= self._build(possible, missing, keep_going)
             except KeyboardInterrupt:
                 unbuilt = set(self.invalid(outputs.values()))
                 raise BuildInterrupt(
@@ -132,38 +136,47 @@ class Nix:
         """The next `realise` also fetches what this request will need."""
         self._expected = self._to_build(self.evaluate(request))
 
-    def _fetch_and_begin(self, missing: list[str], extra_pins: Iterable[Lock]) -> None:
+    def _fetch_and_begin(self, missing: list[str], extra_pins: Iterable[Lock]) -> dict[str, Dropped]:
+        """Returns the downloads that no server has."""
         seeds = nix_seed.seeds([*lock.of_every_lab(), *extra_pins], self.store_dir)
         expected, self._expected = self._expected, []
         absent = {
             drv: seeds[path] for drv in (*missing, *expected) if (path := self._output_of(drv)) in seeds
         }
         if not absent:
-            return
+            return {}
         graph = nix_waves.inputs_among(missing, self.real_path)
         ordered = {drv: absent[drv] for drv in nix_waves.most_urgent_first(graph, absent)}
-        begun, hopeful = set(absent), True
+        begun, hopeful, dropped = set(absent), True, dict[str, Dropped]()
         for arrived in nix_waves.arrivals(ordered):
             self._add({self._output_of(drv): file for drv, file in arrived.items()})
+            dropped |= {drv: error for drv, error in arrived.items() if isinstance(error, Dropped)}
             absent = {drv: seed for drv, seed in absent.items() if drv not in arrived}
-            if absent and hopeful and (wave := sorted(nix_waves.buildable(graph, absent) - begun)):
+            if (
+                absent
+                and hopeful
+                and (wave := sorted(nix_waves.buildable(graph, [*absent, *dropped]) - begun))
+            ):
                 begun.update(wave)
                 with quietly():
                     hopeful = not self._build(wave, wave, keep_going=False)
+        return dropped
 
     def log(self, drv: str) -> str:
         """All that its last build printed, structured messages included. Empty if it never ran."""
         return str(self.run(["nix-store", "--read-log", drv], capture_output=True, errors="replace").stdout)
 
-    def seed(self, documents: Iterable[Lock]) -> int:
-        """Put all that `documents` pin into the store. Returns how many files were not there yet."""
+    def seed(self, documents: Iterable[Lock]) -> dict[str, Dropped]:
+        """Put all that `documents` pin into the store. Returns what no server has, by its name there."""
         seeds = nix_seed.seeds(documents, self.store_dir)
-        missing = self.invalid(seeds)
-        self._add(dict(zip(missing, nix_seed.provide([seeds[path] for path in missing]), strict=True)))
-        return len(missing)
+        missing = {path: seeds[path] for path in self.invalid(seeds)}
+        provided = nix_seed.provide(missing.values())
+        self._add({path: provided[seed] for path, seed in missing.items()})
+        return nix_seed.dropped_among(provided)
 
-    def _add(self, files: Mapping[str, Path]) -> None:
-        """`files` are by the store path that each gets."""
+    def _add(self, provided: Mapping[str, Path | Dropped]) -> None:
+        """Files, by the store path that each gets."""
+        files = {path: file for path, file in provided.items() if isinstance(file, Path)}
         for some in batches(files.values()):
             self.output("nix-store", "--add-fixed", "sha256", *some)
         self.roots.keep(files)

@@ -1,13 +1,13 @@
 """Puts pinned files into a Nix store from outside, so that Nix never downloads them."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from pinlab import paths
 from pinlab.downloads import deb
-from pinlab.errors import LabError
+from pinlab.errors import Dropped, LabError
 from pinlab.files import write_atomically
 from pinlab.pins import lock
 from pinlab.pins.lock import Lock, PinnedFile
@@ -32,13 +32,15 @@ def seeds(documents: Iterable[Lock], store_dir: str) -> dict[str, Seed]:
     return found
 
 
-def provide(wanted: list[Seed], arrived: Callable[[Seed, Path], None] = lambda *_: None) -> list[Path]:
+def provide(
+    wanted: Iterable[Seed], arrived: Callable[[Seed, Path], None] = lambda *_: None
+) -> dict[Seed, Path | Dropped]:
     """Files in the cache that have the seeds' names and bytes. `arrived` hears of each as soon as it is there."""
     # Slow to import, and rarely needed.
     from pinlab.downloads.fetch import location
     from pinlab.upstream.pinning import fetch
 
-    found: dict[Seed, Path] = {}
+    wanted, found, dropped = list(wanted), dict[Seed, Path](), dict[PinnedFile, Dropped]()
 
     def take(file: PinnedFile) -> None:
         for seed in (seed for seed in wanted if seed.file == file and seed not in found):
@@ -47,10 +49,14 @@ def provide(wanted: list[Seed], arrived: Callable[[Seed, Path], None] = lambda *
             )
             arrived(seed, found[seed])
 
-    fetch((seed.file for seed in wanted), take)
-    for seed in (seed for seed in wanted if seed not in found):
+    fetch((seed.file for seed in wanted), take, dropped)
+    for seed in (seed for seed in wanted if seed not in found and seed.file not in dropped):
         take(seed.file)
-    return [found[seed] for seed in wanted]
+    return {seed: found.get(seed) or dropped[seed.file] for seed in wanted}
+
+
+def dropped_among(provided: Mapping[Seed, Path | Dropped]) -> dict[str, Dropped]:
+    return {seed.file.store_name: error for seed, error in provided.items() if isinstance(error, Dropped)}
 
 
 def _member(package: Path, sha256: str) -> Path:

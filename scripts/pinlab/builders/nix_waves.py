@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pinlab.builders import nix_seed
 from pinlab.builders.nix_seed import Seed
+from pinlab.errors import Dropped
 
 _HEAD_START_SECONDS = 4
 """A wave ends with idle processors, so a quick mirror is waited for."""
@@ -38,13 +39,13 @@ def buildable(graph: Graph, absent: Collection[str]) -> set[str]:
     return graph.keys() - blocked
 
 
-def arrivals(seeds: Mapping[str, Seed]) -> Iterator[dict[str, Path]]:
+def arrivals(seeds: Mapping[str, Seed]) -> Iterator[dict[str, Path | Dropped]]:
     """Fetches them in order, and meanwhile gives those that have come since it was last asked."""
-    come, errors = list[tuple[Seed, Path]](), list[BaseException]()
+    come, errors = list[tuple[Seed, Path | Dropped]](), list[BaseException]()
 
     def fetch() -> None:
         try:
-            nix_seed.provide([*seeds.values()], lambda seed, file: come.append((seed, file)))
+            come.extend(nix_seed.provide(seeds.values(), lambda *one: come.append(one)).items())
         except BaseException as error:
             errors.append(error)
 

@@ -4,6 +4,7 @@ import click
 
 from pinlab import paths
 from pinlab.builders import choice
+from pinlab.errors import LabError
 from pinlab.pins import lock
 from pinlab.upstream.pinning import fetch
 
@@ -16,8 +17,9 @@ def command() -> None:
     """
     documents = lock.of_every_lab()
     files = set(lock.files(documents))
-    fetch(files)
-    choice.find(choice.chosen()).seed(documents)
+    fetch(files, dropped={})
+    if dropped := choice.find(choice.chosen()).seed(documents):
+        raise LabError(f"{next(iter(dropped.values()))}\nAll is in the store but {', '.join(dropped)}.")
     size = sum(file.size for file in files) / 1e6
     click.echo(
         f"All {len(files)} pinned files ({size:.0f} MB) are in {paths.cache()} and in the store.", err=True

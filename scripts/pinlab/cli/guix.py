@@ -5,9 +5,9 @@ import signal
 
 import click
 
+from pinlab.builders import passing_through
 from pinlab.builders.guix import Guix
 from pinlab.host import cache_use
-from pinlab.pins import lock
 
 # These never look for a pin in the store.
 _WITHOUT_PINS = ("--version", "--help", "help", "describe", "gc", "hash", "search", "show", "style")
@@ -26,7 +26,7 @@ def command(arguments: tuple[str, ...]) -> None:
     cache_use.hand_over_to_builder()
     guix = Guix.find()
     if arguments and arguments[0] not in _WITHOUT_PINS:
-        guix.seed(lock.for_any_command())
+        passing_through.prepare_guix(guix, arguments)
     # Python ignores SIGPIPE, and Guix would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     line = guix.command(*arguments)

@@ -5,11 +5,10 @@ import signal
 
 import click
 
-from pinlab.builders import store_view
+from pinlab.builders import passing_through, store_view
 from pinlab.builders.nix import Nix
 from pinlab.errors import LabError
 from pinlab.host import cache_use
-from pinlab.pins import lock
 
 
 @click.command(
@@ -25,7 +24,7 @@ def command(arguments: tuple[str, ...]) -> None:
     cache_use.hand_over_to_builder()
     nix = Nix.find()
     if arguments and arguments[0] not in ("--version", "--help", "help"):
-        nix.seed(lock.for_any_command())
+        passing_through.prepare_nix(nix, arguments)
     reads_the_store = not {"run", "shell", "develop", "profile"}.isdisjoint(arguments)
     if reads_the_store and not os.path.exists(nix.store_dir) and nix.sandboxed:
         try:

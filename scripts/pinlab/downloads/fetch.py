@@ -1,7 +1,6 @@
 """Brings pinned files into the cache: in parallel, hash-checked, from a mirror or the snapshot archive."""
 
 import functools
-import hashlib
 import queue
 import threading
 import time
@@ -10,16 +9,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from pinlab import paths
-from pinlab.downloads.mirror import Mirrors, TransferError, retrying, shown
-from pinlab.errors import LabError
+from pinlab.downloads.mirror import CONNECTIONS, Mirrors, shown
+from pinlab.downloads.pace import Pace, TransferError
+from pinlab.errors import Dropped, LabError
 from pinlab.files import locked, sha256_of
 from pinlab.host import cache_use
 from pinlab.pins.lock import PinnedFile
 from pinlab.progress import Progress, counted
 
-CONNECTIONS = 6
 # Bytes a second. A slower transfer counts as stalled, or a trickle could hold a run for days.
 SLOWEST_RATE = 2000
+_GOOD_PART = 1 << 16
 
 
 def location(file: PinnedFile) -> Path:
@@ -31,14 +31,18 @@ def fetch(
     files: Iterable[PinnedFile],
     mirrors: Mirrors | None = None,
     arrived: Callable[[PinnedFile], None] = lambda _: None,
+    dropped: dict[PinnedFile, Dropped] | None = None,
 ) -> list[Path]:
-    """The cached copies of `files`, in order. Missing and damaged ones are downloaded, the first ones first."""
+    """The cached copies of `files`, in order. Missing and damaged ones are downloaded, the first ones first.
+
+    With `dropped`, a file that no server has is entered there, and the others are still fetched.
+    """
     files, missing = list(files), list[PinnedFile]()
     cache_use.mark(*(location(file).parent for file in files))
     for file in dict.fromkeys(files):
         arrived(file) if is_intact(file) else missing.append(file)
     if missing:
-        _Downloads(missing, mirrors or Mirrors.find(), arrived).run()
+        _Downloads(missing, mirrors or Mirrors.find(), arrived, dropped).run()
     return [location(file) for file in files]
 
 
@@ -52,22 +56,28 @@ class _Stopped(Exception):
 
 class _Downloads:
     def __init__(
-        self, files: list[PinnedFile], mirrors: Mirrors, arrived: Callable[[PinnedFile], None]
+        self,
+        files: list[PinnedFile],
+        mirrors: Mirrors,
+        arrived: Callable[[PinnedFile], None],
+        dropped: dict[PinnedFile, Dropped] | None,
     ) -> None:
         self.waiting: queue.SimpleQueue[PinnedFile] = queue.SimpleQueue()
         for file in files:
             self.waiting.put(file)
         self.outcomes: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
-        self.mirrors, self.arrived = mirrors, arrived
+        self.mirrors, self.arrived, self.dropped = mirrors, arrived, dropped
         self.received = dict.fromkeys(files, 0)
         self.stop = threading.Event()
         # Places that failed in spite of retries go last, so that each file doesn't wait for them anew.
-        self.ailing: set[str] = set()
+        self.ailing: dict[Pace, TransferError] = {}
 
     def run(self) -> None:
         total, left = sum(file.size for file in self.received) / 1e6, len(self.received)
         with Progress() as progress:
-            progress.say(f"Fetching {counted(left, 'file')}, {total:.1f} MB")
+            slow = self.mirrors.snapshot_archive and not self.mirrors.addresses
+            advice = ", from the slow snapshot archive; PINLAB_MIRROR names a faster mirror" if slow else ""
+            progress.say(f"Fetching {counted(left, 'file')}, {total:.1f} MB{advice}")
             # Daemon threads, unlike an executor's, don't make Ctrl-C wait for a stalled connection.
             for _ in range(min(CONNECTIONS, left)):
                 threading.Thread(target=self._work, daemon=True).start()
@@ -85,8 +95,14 @@ class _Downloads:
     def _work(self) -> None:
         try:
             while True:
-                self._fetch(file := self.waiting.get_nowait())
-                self.arrived(file)
+                try:
+                    self._fetch(file := self.waiting.get_nowait())
+                except Dropped as error:
+                    if self.dropped is None:
+                        raise
+                    self.dropped[file] = error
+                else:
+                    self.arrived(file)
                 self.outcomes.put(None)
         except (queue.Empty, _Stopped):
             return
@@ -105,43 +121,58 @@ class _Downloads:
 
     def _try_each_place(self, file: PinnedFile) -> None:
         places = self.mirrors.of_archive(file.archive) + self.mirrors.snapshots(file.archive, file.snapshot)
+        places.sort(key=lambda place: self.mirrors.pace(place) in self.ailing)
         failures: dict[str, TransferError] = {}
-        for place in sorted(places, key=lambda place: place in self.ailing):
+        for place in places:
+            pace = self.mirrors.pace(place)
+            if pace in self.ailing and not pace.answered:
+                failures[place] = self.ailing[pace]
+                continue
             try:
-                retrying(functools.partial(self._download, place, file))
+                pace.retrying(functools.partial(self._download, place, file), patient=place == places[-1])
                 return
             except TransferError as error:
                 failures[place] = error
                 if not error.refused:
-                    self.ailing.add(place)
-        fix = "Check the network, or set PINLAB_MIRROR to a Debian mirror that works."
-        if any(error.refused for error in failures.values()):
-            fix = "If the mirror has dropped this version, `lab pin --refresh` pins the current one."
+                    self.ailing[pace] = error
         causes = "".join(f"\n  {shown(place)}: {error}" for place, error in failures.items())
-        raise LabError(f"cannot fetch {file.store_name}{causes or ': no mirror is known'}\n{fix}")
+        problem = f"cannot fetch {file.store_name}{causes or ': no mirror is known'}"
+        if any(error.refused for error in failures.values()):
+            raise Dropped(
+                f"{problem}\nIf the mirror has dropped this version, `lab pin --refresh` pins the current one."
+            )
+        raise LabError(f"{problem}\nCheck the network, or set PINLAB_MIRROR to a Debian mirror that works.")
 
     def _download(self, place: str, file: PinnedFile) -> None:
-        # The lock makes this name ours, and the next run overwrites what a killed one left.
+        # The lock makes this name ours. What an earlier attempt or run left in it is continued.
         partial = location(file).with_name(".partial")
-        digest, size, start = hashlib.sha256(), 0, time.monotonic()
+        had = partial.stat().st_size if partial.exists() else 0
         try:
-            if self.stop.is_set():
-                raise _Stopped
-            with partial.open("wb") as output:
-                for chunk in self.mirrors.chunks(place, file.path):
-                    self.received[file] = size = size + len(chunk)
-                    if self.stop.is_set():
-                        raise _Stopped
-                    if size > file.size:
-                        raise TransferError(f"wrong bytes: more than the pinned {file.size}")
-                    if time.monotonic() - start > self.mirrors.timeout + size / SLOWEST_RATE:
-                        raise TransferError(f"slower than {SLOWEST_RATE} bytes a second")
-                    digest.update(chunk)
-                    output.write(chunk)
-            if size < file.size:
-                raise TransferError(f"cut short at {size} of {file.size} bytes")
-            if digest.hexdigest() != file.sha256:
-                raise TransferError(f"wrong bytes: SHA-256 {digest.hexdigest()}, pinned {file.sha256}")
-            partial.replace(location(file))
-        finally:
-            partial.unlink(missing_ok=True)
+            if had < file.size:
+                self._append(place, file, partial, had)
+            if (digest := sha256_of(partial)) != file.sha256:
+                raise TransferError(f"wrong bytes: SHA-256 {digest}, pinned {file.sha256}")
+        except TransferError as error:
+            size = partial.stat().st_size
+            if not size or not (error.passing or error.refused):
+                partial.unlink()
+            error.advanced = error.passing and size - had >= min(file.size / 8, _GOOD_PART)
+            raise
+        partial.replace(location(file))
+
+    def _append(self, place: str, file: PinnedFile, partial: Path, had: int) -> None:
+        size, start = had, time.monotonic()
+        if self.stop.is_set():
+            raise _Stopped
+        with partial.open("ab") as output:
+            for chunk in self.mirrors.chunks(place, file.path, had):
+                self.received[file] = size = size + len(chunk)
+                if self.stop.is_set():
+                    raise _Stopped
+                if size > file.size:
+                    raise TransferError(f"wrong bytes: more than the pinned {file.size}")
+                if time.monotonic() - start > self.mirrors.timeout + (size - had) / SLOWEST_RATE:
+                    raise TransferError(f"slower than {SLOWEST_RATE} bytes a second")
+                output.write(chunk)
+        if size < file.size:
+            raise TransferError(f"cut short at {size} of {file.size} bytes", passing=True)

@@ -3,7 +3,6 @@
 import base64
 import functools
 import http.client
-import io
 import os
 import socket
 import ssl
@@ -13,24 +12,21 @@ import time
 import urllib.error
 import urllib.parse
 import urllib.request
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 from pathlib import Path
 
 from pinlab import paths
+from pinlab.downloads.pace import Pace, TransferError
 from pinlab.errors import InputError
 
 SNAPSHOT_ARCHIVE = "http://snapshot.debian.org/archive"
-RETRY_PAUSES = (0.2, 1.0)
-
-
-class TransferError(Exception):
-    """One request failed. `refused` means that the server answered, and that asking again is useless."""
-
-    def __init__(self, cause: str, *, refused: bool = False) -> None:
-        super().__init__(cause)
-        self.refused = refused
+CONNECTIONS = 6
+# The snapshot archive turns away a client that asks for more.
+SNAPSHOT_CONNECTIONS = 2
 
 
 @dataclass(frozen=True)
@@ -38,6 +34,7 @@ class Mirrors:
     addresses: tuple[str, ...]
     snapshot_archive: str | None
     timeout: float = 30
+    _paces: dict[str, Pace] = field(default_factory=dict, compare=False)
 
     @staticmethod
     def find() -> "Mirrors":
@@ -62,50 +59,64 @@ class Mirrors:
     def snapshots(self, archive: str, moment: str) -> list[str]:
         return [f"{self.snapshot_archive}/{archive}/{moment}"] if self.snapshot_archive else []
 
+    def pace(self, base: str) -> Pace:
+        if (archive := self.snapshot_archive) and base.startswith(f"{archive}/"):
+            return self._paces.setdefault(archive, Pace(shown(archive), SNAPSHOT_CONNECTIONS))
+        return self._paces.setdefault(base, Pace(shown(base), CONNECTIONS))
+
     @contextmanager
-    def open(self, base: str, path: str, method: str = "GET") -> Iterator[io.BufferedIOBase]:
+    def open(
+        self, base: str, path: str, method: str = "GET", start: int = 0
+    ) -> Iterator[http.client.HTTPResponse]:
         """Without `path`, `base` is the whole address."""
         address = f"{shown(base)}/{urllib.parse.quote(path, safe='/+')}" if path else base
         request = urllib.request.Request(address, method=method)
         request.add_header("User-Agent", "pinlab")
+        if start:
+            request.add_header("Range", f"bytes={start}-")
         if credentials := urllib.parse.urlsplit(base).netloc.rpartition("@")[0]:
             token = base64.b64encode(urllib.parse.unquote_to_bytes(credentials)).decode()
             request.add_unredirected_header("Authorization", f"Basic {token}")
-        with self._transfer():
+        with self._transfer(base):
             response = _opener().open(request, timeout=self.timeout)
+        self.pace(base).answered = True
         with response:
             yield response
 
-    def chunks(self, base: str, path: str) -> Iterator[bytes]:
-        with self.open(base, path) as response, self._transfer():
+    def chunks(self, base: str, path: str, start: int = 0) -> Iterator[bytes]:
+        """From the byte `start` on, whether or not the server can begin there."""
+        with self.open(base, path, start=start) as response, self._transfer(base):
+            unwanted = 0 if response.status == HTTPStatus.PARTIAL_CONTENT else start
             while chunk := response.read1(1 << 16):
-                yield chunk
+                yield chunk[unwanted:]
+                unwanted = max(0, unwanted - len(chunk))
 
     @contextmanager
-    def _transfer(self) -> Iterator[None]:
+    def _transfer(self, base: str) -> Iterator[None]:
         try:
             yield
         except urllib.error.HTTPError as error:
             error.close()
-            refused = error.code < 500 and error.code not in (408, 429)
-            raise TransferError(f"HTTP {error.code} {error.reason}", refused=refused) from error
+            self.pace(base).answered = True
+            busy = error.code >= 500 or error.code in (408, 429)
+            wait = _seconds_in(error.headers.get("Retry-After", "")) if busy else 0
+            answer = f"HTTP {error.code} {error.reason}{f', come back in {wait:.0f} s' if wait else ''}"
+            raise TransferError(answer, refused=not busy, passing=busy, wait=wait) from error
         except (OSError, http.client.HTTPException) as error:
             cause = error.reason if isinstance(error, urllib.error.URLError) else error
             if isinstance(cause, TimeoutError):
-                raise TransferError(f"no answer for {self.timeout:g} s") from error
+                raise TransferError(f"no answer for {self.timeout:g} s", passing=True) from error
             text = getattr(cause, "strerror", None) or str(cause)
-            raise TransferError(text, refused=isinstance(cause, FileNotFoundError)) from error
+            absent = isinstance(cause, FileNotFoundError)
+            raise TransferError(text, refused=absent, passing=not absent) from error
 
 
-def retrying[Result](transfer: Callable[[], Result]) -> Result:
-    for pause in RETRY_PAUSES:
-        try:
-            return transfer()
-        except TransferError as error:
-            if error.refused:
-                raise
-            time.sleep(pause)
-    return transfer()
+def _seconds_in(retry_after: str) -> float:
+    with suppress(ValueError):
+        if retry_after.strip().isdecimal():
+            return int(retry_after)
+        return max(0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    return 0
 
 
 def shown(address: str) -> str:

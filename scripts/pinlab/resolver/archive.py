@@ -16,7 +16,8 @@ from debian.deb822 import Release
 
 from pinlab import paths
 from pinlab.downloads.fetch import fetch
-from pinlab.downloads.mirror import Mirrors, TransferError, retrying, shown
+from pinlab.downloads.mirror import Mirrors, shown
+from pinlab.downloads.pace import TransferError
 from pinlab.errors import LabError
 from pinlab.files import locked, short_key, write_atomically
 from pinlab.host import cache_use
@@ -75,7 +76,7 @@ class Archive:
             raise LabError("apt knows no Debian mirror to ask which pins it has dropped; set PINLAB_MIRROR")
         for place in self.mirrors.of_archive(file.archive):
             try:
-                retrying(functools.partial(ask, place))
+                self.mirrors.pace(place).retrying(functools.partial(ask, place), patient=True)
                 return True
             except TransferError as error:
                 if not error.refused:
@@ -124,9 +125,11 @@ class Archive:
                 return _verified(cached.read_bytes(), suite)
         now = datetime.now(UTC).strftime(TIME_FORMAT)
         causes = ""
-        for place in self.mirrors.of_archive(archive) or self.mirrors.snapshots(archive, now):
+        places = self.mirrors.of_archive(archive) or self.mirrors.snapshots(archive, now)
+        for place in places:
+            ask = functools.partial(self._in_release, place, suite)
             try:
-                signed = retrying(functools.partial(self._in_release, place, suite))
+                signed = self.mirrors.pace(place).retrying(ask, patient=place == places[-1] and not usable)
             except TransferError as error:
                 causes += f"\n  {shown(place)}: {error}"
                 continue

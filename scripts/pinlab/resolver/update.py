@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from pinlab.downloads import deb
-from pinlab.downloads.fetch import CONNECTIONS, fetch
+from pinlab.downloads.fetch import fetch
+from pinlab.downloads.mirror import CONNECTIONS
 from pinlab.files import locked, write_atomically
 from pinlab.pins import lock, requirements, stacking
 from pinlab.pins.lock import Lock

@@ -6,7 +6,7 @@ from pathlib import Path
 from pinlab.declarations.catalogue import Catalogue
 from pinlab.declarations.variants import Variant
 from pinlab.downloads import fetch as downloads
-from pinlab.errors import InputError, LabError
+from pinlab.errors import Dropped, InputError, LabError
 from pinlab.files import write_atomically
 from pinlab.host import cache_use
 from pinlab.host.scratch import scratch_folder
@@ -110,11 +110,15 @@ def disagreements(labs: Sequence[Path]) -> Iterator[str]:
             yield f"the {_DEPENDENCIES}{name} have changed since they were pinned"
 
 
-def fetch(files: Iterable[PinnedFile], arrived: Callable[[PinnedFile], None] = lambda _: None) -> list[Path]:
-    """The cached copies of any pinned files, in order."""
+def fetch(
+    files: Iterable[PinnedFile],
+    arrived: Callable[[PinnedFile], None] = lambda _: None,
+    dropped: dict[PinnedFile, Dropped] | None = None,
+) -> list[Path]:
+    """As `downloads.fetch`, for any pinned files."""
     files = list(files)
     cache_use.mark(*(downloads.location(file).parent for file in files if file.archive == UPSTREAM))
-    downloads.fetch((file for file in files if file.archive != UPSTREAM), arrived=arrived)
+    downloads.fetch((file for file in files if file.archive != UPSTREAM), None, arrived, dropped)
     for file in (file for file in files if file.archive == UPSTREAM and not downloads.is_intact(file)):
         if (name := file.snapshot.removeprefix(_DEPENDENCIES)) != file.snapshot:
             got = _dependencies(name, Catalogue(roots()).variants[name], _pins(roots()))

@@ -8,7 +8,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from pinlab.declarations import origins
-from pinlab.downloads.mirror import Mirrors, TransferError, retrying
+from pinlab.downloads.mirror import Mirrors
+from pinlab.downloads.pace import TransferError
 from pinlab.errors import InputError, LabError
 from pinlab.host.scratch import scratch_folder
 from pinlab.pins.lock import PinnedFile
@@ -63,12 +64,14 @@ def _from_url(folder: Path, url: str) -> Path:
     # tar tells the compression by itself, and no name of Debian's patches or components can occur.
     target = folder / f"{re.sub(r'[^A-Za-z0-9]+', '-', Path(urlsplit(url).path).name).strip('-')}.archive"
 
+    mirrors = Mirrors.find()
+
     def download() -> None:
         with target.open("wb") as file:
-            file.writelines(Mirrors.find().chunks(url, ""))
+            file.writelines(mirrors.chunks(url, ""))
 
     try:
-        retrying(download)
+        mirrors.pace(url).retrying(download, patient=True)
     except TransferError as error:
         raise LabError(f"cannot fetch {url}: {error}") from None
     return target

@@ -7,7 +7,6 @@ backend=$2 name=$3
 node=nodes/$name
 
 [ -d "$node" ] && first_boot=false || first_boot=true
-# Folders made here need no copying up, which fails for a store that belongs to someone else.
 for folder in etc tmp/shared tmp/xchg run root var/log var/tmp usr/local/bin; do
 	mkdir -p "$node/upper/$folder"
 done

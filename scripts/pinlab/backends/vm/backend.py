@@ -39,6 +39,8 @@ class Vm(Backend):
         self.clock = "real" if plan.accelerator == "kvm" else "emulated"
         self.provenance = {"accelerator": plan.accelerator}
         self._all: list[VmGuest] = []
+        # Guix's builds have no /bin/sh.
+        self._shell = [str(plan.tools["busybox"]), "sh"]
         # A QEMU dies with the thread that started it, so that must not be one of the script's.
         self._in_lasting_thread = cleanup.enter_context(ThreadPoolExecutor(1)).submit
         self._in_lasting_thread(int).result()
@@ -53,7 +55,7 @@ class Vm(Backend):
             self._start_switch(vlan, sockets / f"vde{vlan}.ctl")
         for node in plan.scenario.nodes:
             script = start_script.write(plan, node, scratch, online)
-            self.guests[node] = self.create_guest(f"/bin/sh {shlex.quote(str(script))}", node, False)
+            self.guests[node] = self.create_guest(shlex.join([*self._shell, str(script)]), node, False)
 
     def _start_switch(self, vlan: int, folder: Path) -> None:
         program = processes.from_tree(self.plan.tools["runner"], "/usr/bin/vde_switch")
@@ -73,7 +75,8 @@ class Vm(Backend):
         state = self.scratch / f"vm-state-{name}"
         if not keep_state:
             shutil.rmtree(state, ignore_errors=True)
-        guest = VmGuest(name, command, state, self._environment, self._check_all, self._in_lasting_thread)
+        line = [*self._shell, "-c", f"exec {command}"]
+        guest = VmGuest(name, line, state, self._environment, self._check_all, self._in_lasting_thread)
         self._all.append(guest)
         self.cleanup.callback(guest.release)
         return guest

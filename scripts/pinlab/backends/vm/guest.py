@@ -37,12 +37,13 @@ class VmGuest(Guest):
     def __init__(
         self,
         name: str,
-        command: str,
+        command: list[str],
         state: Path,
         environment: dict[str, str],
         check_all: Callable[[], None],
         in_lasting_thread: Callable[[Callable[[], None]], Future[None]],
     ) -> None:
+        """`command` ends in a line of shell, to which QEMU's options are added."""
         super().__init__(name, "vm")
         self._command, self.state, self._check_all = command, state, check_all
         self._in_lasting_thread = in_lasting_thread
@@ -85,7 +86,7 @@ class VmGuest(Guest):
 
     def _spawn(self, arguments: str, passed: list[int]) -> None:
         self.process = processes.spawn(
-            ["/bin/sh", "-c", f"exec {self._command} {arguments}"],
+            [*self._command[:-1], f"{self._command[-1]} {arguments}"],
             cwd=self.state,
             env=self._environment,
             pass_fds=passed,

@@ -89,7 +89,7 @@ def write(plan: Plan, node: str, folder: Path, online: bool = False) -> Path:
         for card in network.interfaces(plan.scenario, node)
     ]
     script = path(node, folder)
-    script.write_text(f"""#!/bin/sh
+    script.write_text(f"""#!{plan.tools["busybox"]} sh
 set -e
 cd "${{TMPDIR:?must name a folder for the state of this machine}}"
 {busybox} mkdir -p xchg
