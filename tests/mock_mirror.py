@@ -14,19 +14,24 @@ from urllib.parse import unquote
 
 import pytest
 
-type Fault = Literal["cut", "wrong", "stall", "trickle", "busy", "refuse"]
+from pinlab.downloads import pace
+
+type Fault = Literal["cut", "wrong", "stall", "trickle", "busy", "later", "refuse"]
 type Stanza = dict[str, str]
 
 
 class Mirror(ThreadingHTTPServer):
     """Serves `files`. `faults` maps part of a path to what goes wrong with the next requests for it."""
 
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port: int = 0, handler: type["Handler"] | None = None) -> None:
+        super().__init__(("127.0.0.1", port), handler or Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files: dict[str, bytes | Path] = {}
         self.faults: dict[str, list[Fault]] = {}
         self.requests: list[str] = []
+        self.starts: list[int] = []
+        """Where each answer began in its file."""
+        self.ranges, self.retry_after = True, "1"
         self.closing = threading.Event()
 
     def settings(self) -> dict[str, str]:
@@ -77,7 +82,8 @@ def as_only_mirror(cache: Path) -> Iterator[Mirror]:
     with serving() as mirror, pytest.MonkeyPatch.context() as patch:
         for name, value in {**mirror.settings(), "PINLAB_CACHE": str(cache), "PINLAB_TIMEOUT": "1"}.items():
             patch.setenv(name, value)
-        patch.setattr("pinlab.downloads.mirror.RETRY_PAUSES", (0, 0))
+        patch.setattr("pinlab.downloads.pace.RETRY_PAUSES", (0, 0))
+        patch.setattr("pinlab.downloads.pace.PATIENT_PAUSES", (0,) * len(pace.PATIENT_PAUSES))
         yield mirror
 
 
@@ -93,7 +99,7 @@ def _sqop(*arguments: str | Path, text: bytes = b"") -> bytes:
     return subprocess.check_output([f"{sys.prefix}/bin/sqop", *arguments], input=text)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     server: Mirror
 
     def do_GET(self) -> None:
@@ -103,19 +109,29 @@ class _Handler(BaseHTTPRequestHandler):
         file = self.server.files.get(path)
         if fault == "stall":
             self.server.closing.wait(60)
+        elif fault == "later":
+            self.answer(429, {"Retry-After": self.server.retry_after})
         elif fault in ("busy", "refuse") or file is None:
             self.send_error(503 if fault == "busy" else 400 if fault == "refuse" else 404)
         else:
             with suppress(ConnectionError):
-                self._send(file.read_bytes() if isinstance(file, Path) else file, fault)
+                self.send(file.read_bytes() if isinstance(file, Path) else file, fault)
 
     def do_HEAD(self) -> None:
         self.do_GET()
 
-    def _send(self, content: bytes, fault: Fault | None) -> None:
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(content)))
+    def answer(self, status: int, headers: dict[str, str], size: int = 0) -> None:
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": str(size)}).items():
+            self.send_header(name, value)
         self.end_headers()
+
+    def send(self, content: bytes, fault: Fault | None = None) -> None:
+        asked = self.headers["Range"] if self.server.ranges else None
+        self.server.starts.append(start := int(asked.removeprefix("bytes=").rstrip("-")) if asked else 0)
+        span = {"Content-Range": f"bytes {start}-{len(content) - 1}/{len(content)}"} if start else {}
+        content = content[start:]
+        self.answer(206 if start else 200, span, len(content))
         if self.command == "HEAD":
             return
         if fault == "trickle":

@@ -35,7 +35,7 @@ cp "$inside" build/inside.sh
 cp "$recipe" build/recipe.sh
 printf '%s\n' "$flags" >build/flags
 
-set -- env -i PATH=/usr/local/bin:/usr/bin:/usr/sbin HOME=/tmp LC_ALL=C TZ=UTC SOURCE_DATE_EPOCH=1 \
+set -- /usr/bin/env -i PATH=/usr/local/bin:/usr/bin:/usr/sbin HOME=/tmp LC_ALL=C TZ=UTC SOURCE_DATE_EPOCH=1 \
 	JOBS="$cores" SUBJECT="$subject" PROGRAM="$program" EXTRA_CFLAGS="$cflags" \
 	/bin/sh /build/inside.sh "$sourceFolder"
 

@@ -16,6 +16,8 @@ for deb in $debs; do
 done
 cd "$out"
 find . -type d -exec chmod 755 {} +
+# Root's tar keeps these bits, and Nix then refuses any other change of the mode.
+find . -type f \( -perm -4000 -o -perm -2000 \) -exec chmod ug-s {} +
 rm -rf usr/share/doc usr/share/man usr/share/info usr/share/locale
 
 # Layers stack, so each must keep its files under /usr, as only Debian 13's packages do by themselves.

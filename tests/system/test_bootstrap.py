@@ -140,22 +140,24 @@ def test_a_stopped_fetch_goes_on_from_where_it_was(mirror: Mirror, scratch: Path
 
 @pytest.mark.skipif(not namespaces.usable(), reason="needs user namespaces")
 def test_an_ordinary_user_without_debians_tools(mirror: Mirror, scratch: Path) -> None:
-    """Busybox stands for another distribution: no apt, dpkg or Python. The mirror has dropped a pin."""
+    """Busybox stands for another distribution: no apt, dpkg, ar or Python. The mirror has dropped a pin."""
     for folder in ("usr/bin", "usr/lib", "usr/lib64", "dev", "proc", "mnt", "tmp", "home"):
         (scratch / folder).mkdir(parents=True)
     for folder in ("bin", "lib", "lib64"):
         (scratch / folder).symlink_to(f"usr/{folder}")
     document = lock.read("trixie")
-    pins = [document["packages"][name] for name in lock.closure(document, ["binutils", "util-linux"])]
+    pins = [document["packages"][name] for name in lock.closure(document, ["util-linux"])]
     for package in fetch(map(lock.package_file, pins)):
         deb.unpack(package, scratch, trees.UNUSED)
     busybox = shutil.copy(trees.tree("seed") / "usr/bin/busybox", scratch / "usr/bin")
     for applet in subprocess.check_output([busybox, "--list"], text=True).split():
-        if not applet.startswith("dpkg") and not os.path.lexists(scratch / "usr/bin" / applet):
+        if not re.fullmatch("ar|dpkg.*", applet) and not os.path.lexists(scratch / "usr/bin" / applet):
             (scratch / "usr/bin" / applet).symlink_to("busybox")
     check_out(scratch / "lab")
     libc = lock.package_file(document["packages"]["libc6"])
     mirror.files[f"/snapshot/debian/{libc.snapshot}/{libc.path}"] = mirror.files.pop(f"/debian/{libc.path}")
+
+    mirror.faults["/snapshot"] = ["later", "busy"]
 
     lab = ["unshare", "-rm", "sh", "-ec", ENTER, str(scratch), "/lab/scripts/lab"]
     environment = {"PATH": f"{os.environ['PATH']}:/usr/bin", "HOME": "/home", **mirror.settings()}

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import tiny_lab
-from guix_tools import guile
+from guix_tools import guile, guix
 from lab_cli import ROOT
 from pinlab.builders import guix_setup
 from pinlab.builders.guix import Guix
@@ -83,6 +83,14 @@ def test_the_channel_offers_the_same_as_the_flake(tmp_path):
     assert found["directory"] == "/modules/guix" and found["ours"] == found["official"]
     assert len(found["stock"]) > 1 and all(found["stock"])
     assert without_dots(found["packages"]) == ["pinlab", *in_flake()]
+
+
+def test_the_channel_loads_when_guix_has_dropped_packages():
+    dropped = ("tls", "wolfssl", "linux", "bpftrace", "freedesktop", "elogind", "admin", "shadow")
+    done = guix("repl", "--", ROOT / "tests/hosts/load-channel.scm", ROOT / "modules/guix", *dropped)
+    assert done.returncode == 0, done.stderr
+    assert {"pinlab", "ingress-shaper", "pinlab-stock-openssl"} <= set(done.stdout.split())
+    assert "pinlab-stock-wolfssl" not in done.stdout
 
 
 def test_stock_variants_and_the_system_evaluate_to_derivations(tmp_path):

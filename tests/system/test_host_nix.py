@@ -1,5 +1,6 @@
 """Both pinned versions of Nix, a Nix of the user's, and machines without user namespaces."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -47,6 +48,8 @@ let
     worse = shell "worse" "echo other; exit 4";
     dependant = shell "dependant" "echo ${bad} >$out";
     extra = fixed "extra_1_amd64.deb" (builtins.hashString "sha256" "extra 1");
+    needy = shell "needy" "cp ${fixed "gone.deb" (builtins.hashString "sha256" "gone")} $out";
+    other = shell "other" "echo other >$out";
     shared = shell "shared" "sleep 1; echo done >$out";
     endless = shell "endless" "echo started; sleep 59.123";
     program = shell "program" ''
@@ -160,7 +163,18 @@ def test_extra_pins_are_seeded(nix: Nix, derivations: Derivations, mirror: Mirro
     )
     [output] = nix.realise(derivations("extra"), extra_pins=[extra]).values()
     assert nix.real_path(str(output)).read_text() == "extra 1"
-    assert nix.seed([extra]) == 0
+    mirror.requests.clear()
+    assert nix.seed([extra]) == {} and mirror.requests == []
+
+
+def test_a_dropped_pin_fails_only_what_needs_it(nix: Nix, derivations: Derivations) -> None:
+    gone, sha256 = lock.empty("sid"), hashlib.sha256(b"gone").hexdigest()
+    gone["packages"]["gone"] = lock.Package(
+        version="1", path="pool/gone.deb", sha256=sha256, size=4, snapshot="0", depends=[]
+    )
+    needy, other = nix.realise(derivations("needy", "other"), keep_going=True, extra_pins=[gone]).values()
+    assert isinstance(needy, BuildFailure) and "cannot fetch gone.deb" in needy.reason
+    assert nix.real_path(str(other)).read_text() == "other\n"
 
 
 def test_two_runs_share_a_build(nix: Nix, derivations: Derivations) -> None:

@@ -7,7 +7,10 @@ import subprocess
 import pytest
 
 from lab_cli import ROOT, cells_in, lab
+from mock_mirror import serving
 from pinlab.builders.nix import Nix
+from pinlab.downloads.fetch import fetch
+from pinlab.tools import trees
 
 ONE_CELL = ("run", "tls-throughput", "--with", "tls=openssl", "--seeds", "1", "--out")
 
@@ -48,6 +51,16 @@ def test_nix_run_gives_a_lab_with_its_sandbox_and_a_vm(repository, tmp_path):
     assert [cell["status"] for cell in cells_in(tmp_path / "out")] == ["ok"]
     assert "without Nix's sandbox" not in done.stderr
     assert lab("nix", "run", f"path:{repository}#vm", "--", "--", "hostname").stdout == "default\n"
+
+
+def test_the_package_brings_the_tools_of_its_first_start(repository, tmp_path):
+    script = 'PATH= PINLAB_CACHE=$PWD/cache exec "$(command -v lab)" list'
+    files = trees.files_of("host", "patchelf")
+    lab("nix", "build", "--no-link", f"path:{repository}")
+    with serving() as mirror:
+        mirror.files.update(zip((f"/debian/{file.path}" for file in files), fetch(files), strict=True))
+        shell = ("nix", "shell", f"path:{repository}", "--command", "sh", "-c", script)
+        assert "tls-throughput" in lab(*shell, cwd=tmp_path, env=mirror.settings()).stdout
 
 
 def test_the_template_is_what_lab_init_makes(repository, tmp_path):

@@ -2,8 +2,10 @@
 
 import hashlib
 import shutil
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
 from pathlib import Path
 
 import pytest
@@ -19,7 +21,7 @@ CONTENT = bytes(range(256))
 FILE = PinnedFile("pool/a/a_1~b+c_all.deb", hashlib.sha256(CONTENT).hexdigest(), 256, "20260101T000000Z")
 IN_SNAPSHOT = f"/snapshot/debian/{FILE.snapshot}/{FILE.path}"
 CAUSES: dict[Fault, str] = {
-    "cut": "cut short at 128 of 256 bytes",
+    "cut": r"cut short at \d+ of 256 bytes",
     "wrong": "wrong bytes",
     "busy": "HTTP 503",
     "stall": "no answer for 0.3 s",
@@ -53,10 +55,67 @@ def test_a_damaged_download_is_replaced(mirror: Mirror) -> None:
 
 @pytest.mark.parametrize("fault", CAUSES)
 def test_a_lasting_fault_is_named_and_leaves_no_file(mirror: Mirror, fault: Fault) -> None:
-    mirror.faults["/debian/pool"] = [fault] * 3
+    mirror.faults["/debian/pool"] = [fault] * 50
     with pytest.raises(LabError, match=CAUSES[fault]):
         fetch([FILE], impatient(mirror))
-    assert [path.name for path in location(FILE).parent.iterdir()] == [".lock"]
+    left = {path.name for path in location(FILE).parent.iterdir()}
+    assert left == ({".lock", ".partial"} if fault == "cut" else {".lock"})
+
+
+@pytest.mark.parametrize(("ranges", "starts"), [(True, [0, 128, 192]), (False, [0, 0, 0])])
+def test_a_cut_transfer_goes_on_where_it_was(mirror: Mirror, ranges, starts) -> None:
+    mirror.faults["/debian/pool"], mirror.ranges = ["cut", "cut"], ranges
+    assert fetch([FILE])[0].read_bytes() == CONTENT
+    assert mirror.starts == starts
+
+
+@pytest.mark.parametrize(
+    ("left", "starts"), [(CONTENT[:100], [100]), (CONTENT, []), (b"x" * 100, [100, 0]), (b"x" * 300, [0])]
+)
+def test_what_a_killed_run_left_is_used_if_it_is_right(mirror: Mirror, left, starts) -> None:
+    location(FILE).parent.mkdir(parents=True)
+    location(FILE).with_name(".partial").write_bytes(left)
+    assert fetch([FILE])[0].read_bytes() == CONTENT
+    assert mirror.starts == starts
+
+
+@pytest.mark.parametrize("form", [lambda: "2", lambda: formatdate(time.time() + 3, usegmt=True)])
+def test_retry_after_is_honoured(mirror: Mirror, form) -> None:
+    start = time.monotonic()
+    mirror.faults["/debian/pool"], mirror.retry_after = ["later"], form()
+    assert fetch([FILE])[0].read_bytes() == CONTENT
+    assert time.monotonic() - start >= 1.9 and len(mirror.requests) == 2
+
+
+def test_a_mirror_that_asks_for_a_long_wait_is_passed_over(mirror: Mirror) -> None:
+    mirror.faults["/debian/pool"], mirror.retry_after, mirror.files[IN_SNAPSHOT] = ["later"], "600", CONTENT
+    assert fetch([FILE])[0].read_bytes() == CONTENT
+    assert mirror.requests == [f"/debian/{FILE.path}", IN_SNAPSHOT]
+
+
+def test_the_snapshot_archive_is_waited_for_and_a_mirror_is_advised(mirror: Mirror, capsys) -> None:
+    mirror.faults["/snapshot"], mirror.files[IN_SNAPSHOT] = ["busy"] * 10, CONTENT
+    assert fetch([FILE], Mirrors((), f"{mirror.url}/snapshot"))[0].read_bytes() == CONTENT
+    assert "PINLAB_MIRROR names a faster mirror" in capsys.readouterr().err
+
+
+def test_the_snapshot_archive_gets_two_connections(mirror: Mirror) -> None:
+    files = [FILE._replace(sha256=f"{number:064}", snapshot=str(number)) for number in range(6)]
+    mirror.faults["/snapshot"] = ["stall"] * 6
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(fetch, files, Mirrors((), f"{mirror.url}/snapshot"))
+        while len(mirror.requests) < 2:
+            time.sleep(0.01)
+        time.sleep(0.3)
+        asked = len(mirror.requests)
+        mirror.closing.set()
+    assert asked == 2
+
+
+def test_a_dropped_file_need_not_stop_the_others(mirror: Mirror) -> None:
+    gone, dropped = FILE._replace(path="pool/gone.deb", sha256="0" * 64), {}
+    assert fetch([gone, FILE], dropped=dropped)[1].read_bytes() == CONTENT
+    assert list(dropped) == [gone] and "lab pin --refresh" in str(dropped[gone])
 
 
 def test_passing_faults_are_retried(mirror: Mirror) -> None:

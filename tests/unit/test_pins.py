@@ -185,7 +185,7 @@ def test_refresh_takes_a_failing_mirror_for_an_error(project: Project) -> None:
     project.publish(project.mirror.package("aa"))
     project.require("aa")
     project.pin()
-    project.mirror.faults["/pool/"] = ["busy"] * 3
+    project.mirror.faults["/pool/"] = ["busy"] * 50
     with pytest.raises(LabError, match="cannot ask"):
         project.pin("dropped")
 

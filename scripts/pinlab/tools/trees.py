@@ -55,6 +55,12 @@ def root_of(name: str, finish: Callable[[Path], None]) -> Path:
     return _once(f"{name}-root", files_of(name), lambda work, _: finish(work))
 
 
+def make(packages: list[Path], work: Path, root: Path) -> None:
+    """A tree in `work`, whose programs run once it is at `root`."""
+    _unpack(packages, work)
+    _make_runnable(work, root)
+
+
 def files_of(*sets: str) -> list[PinnedFile]:
     refs = [ref for name in sets for ref in requirements.package_set(name)]
     document = lock.read(refs[0].suite)

@@ -1,0 +1,1 @@
+"""The matrix of hosts: roots and namespaces on this machine, in which a user tries pinlab."""
