@@ -44,8 +44,12 @@
               (substitute* "Makefile"
                 (("libsystemd")
                  "libelogind")))))))
-    (native-inputs (filter-map guix-package '(pkg-config) '(pkg-config)))
-    (inputs (filter-map guix-package '(freedesktop linux) '(elogind libmnl)))
+    (native-inputs (filter-map guix-package
+                               '(pkg-config)
+                               '(pkg-config)))
+    (inputs (filter-map guix-package
+                        '(freedesktop linux)
+                        '(elogind libmnl)))
     (supported-systems '("x86_64-linux"))
     (home-page #f)
     (synopsis "Limit incoming background traffic in favour of media streams")
@@ -79,11 +83,13 @@ buffer is in danger.")
           (system? #t)
           (comment "Ingress shaper")
           (home-directory "/var/empty")
-          (shell (file-append (required-package 'admin 'shadow) "/sbin/nologin")))))
+          (shell (file-append (required-package 'admin
+                                                'shadow) "/sbin/nologin")))))
 
 (define (shaper-command config)
   "Return the command that runs the daemon with CAP_NET_ADMIN and no more."
-  (list (file-append (required-package 'linux 'libcap) "/sbin/capsh")
+  (list (file-append (required-package 'linux
+                                       'libcap) "/sbin/capsh")
         "--keep=1"
         (string-append "--user=" %account)
         "--caps=cap_net_admin=eip"

@@ -32,14 +32,21 @@
     ((or (name)
          (name "trixie"))
      (match name
-       ("aws-crt-python" (guix-package 'tls 's2n))
-       ("dbus" (guix-package 'glib 'dbus))
-       ("gnupg1" (guix-package 'gnupg 'gnupg-1))
-       ("gnupg2" (guix-package 'gnupg 'gnupg))
+       ("aws-crt-python" (guix-package 'tls
+                                       's2n))
+       ("dbus" (guix-package 'glib
+                             'dbus))
+       ("gnupg1" (guix-package 'gnupg
+                               'gnupg-1))
+       ("gnupg2" (guix-package 'gnupg
+                               'gnupg))
        ((or "gnutls28" "libgnutls30t64")
-        (guix-package 'tls 'gnutls))
-       ("libssl3t64" (guix-package 'tls 'openssl))
-       ("wolfssl" (and=> (guix-package 'tls 'wolfssl) plain))
+        (guix-package 'tls
+                      'gnutls))
+       ("libssl3t64" (guix-package 'tls
+                                   'openssl))
+       ("wolfssl" (and=> (guix-package 'tls
+                                       'wolfssl) plain))
        (_ #f)))
     (_ #f)))
 

@@ -20,8 +20,10 @@
                           (mount-point "/")
                           (device "/dev/vda1")
                           (type "ext4")) %base-file-systems))
-    (packages (append (list pinlab) (filter-map guix-package '(linux networking linux) '(bpftrace iperf perf))
-                     %base-packages))
+    (packages (append (list pinlab)
+                      (filter-map guix-package
+                                  '(linux networking linux)
+                                  '(bpftrace iperf perf)) %base-packages))
     (services
      (cons* (service dhcpcd-service-type)
             (service ingress-shaper-service-type) %base-services))))

@@ -10,10 +10,15 @@
 
 (define (guix-package module name)
   "Return the package NAME of (gnu packages MODULE), or #f if there is none."
-  (let ((value (false-if-exception (module-ref (resolve-interface (list 'gnu 'packages module)) name))))
+  (let ((value (false-if-exception (module-ref (resolve-interface (list 'gnu
+                                                                   'packages
+                                                                   module))
+                                               name))))
     (and (package? value) value)))
 
 (define (required-package module name)
   "The same, for a build that cannot do without it."
   (or (guix-package module name)
-      (raise (formatted-message (G_ "this Guix has no package ~a; use the one of pinlab's channels.scm") name))))
+      (raise (formatted-message (G_
+                                 "this Guix has no package ~a; use the one of pinlab's channels.scm")
+                                name))))

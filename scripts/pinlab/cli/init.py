@@ -112,7 +112,6 @@ def command(folder: Path | None, services: tuple[str, ...], gate: str, url: str 
             f"Made a lab in {folder}. Its README.org says what is where. There, try: lab run parse-ini"
         )
     for file in jobs:
-        hint = f" Add `include: {workflows.GITLAB_INCLUDED}` to .gitlab-ci.yml." * file.match(
-            workflows.GITLAB_INCLUDED
-        )
+        included = workflows.GITLAB_INCLUDED
+        hint = f" Add `include: {included}` to .gitlab-ci.yml." * file.match(str(included))
         click.echo(f"Wrote {file}.{hint}")
