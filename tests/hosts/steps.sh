@@ -63,17 +63,20 @@ step_guix_build() {
   done
 }
 
-# Guix's own channel is a stand-in here, and the pull must stop at the first source that Guile is built from.
+# Guix's own channel is a stand-in here, and the pull must stop at the first download that Guile is built from.
 step_guix_pull() {
   mkdir -p guix/build-aux
-  echo '(use-modules (guix gexp)) (lambda _ (gexp->derivation "guix" (gexp (mkdir (ungexp output)))))' >guix/build-aux/build-self.scm
+  echo '(use-modules (guix gexp)) 
+    (lambda _ (gexp->derivation "guix" #~(symlink #$(computed-file "guix-command" #~(mkdir #$output)) #$output)))' \
+    >guix/build-aux/build-self.scm
   git -C guix init -q -b main
   git -C guix add .
   git -C guix -c user.name=test -c user.email=test@localhost commit -qm all
   echo "(list (channel (name 'guix) (url \"$PWD/guix\") (branch \"main\"))
               (channel (name 'pinlab) (url \"$PINLAB\") (branch \"main\")))" >channels.scm
   refused "Updating channel 'pinlab'" guix pull --disable-authentication -C channels.scm -p profile
-  grep -E '(tar[.][a-z0-9]+|-checkout).drv. failed to produce' said
+  grep -e -pinlab.drv said
+  grep 'failed to produce output path' said
   guix repl -- "$PINLAB/tests/hosts/load-channel.scm" "$PINLAB/modules/guix" | grep pinlab-stock-openssl
 }
 

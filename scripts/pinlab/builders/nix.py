@@ -19,7 +19,7 @@ from pinlab.errors import Dropped, LabError
 from pinlab.files import replacing, write_atomically
 from pinlab.pins import lock
 from pinlab.pins.lock import Lock
-from pinlab.progress import Progress, counted, quietly
+from pinlab.progress import Progress, counted
 
 MODULES = paths.ROOT / "modules/nix"
 NOT_ITS_OWN_FAULT = re.compile(
@@ -123,6 +123,7 @@ class Nix:
                 possible = [drv for drv in outputs if drv not in failures]
                 # Seeds make some builds needless.
                 if missing := self._to_build(possible):
+                    Progress().say(f"Starting {counted(len(missing), 'build')}")
                     failures |= self._build(possible, missing, keep_going)
             except KeyboardInterrupt:
                 unbuilt = set(self.invalid(outputs.values()))
@@ -158,8 +159,7 @@ class Nix:
                 and (wave := sorted(nix_waves.buildable(graph, [*absent, *dropped]) - begun))
             ):
                 begun.update(wave)
-                with quietly():
-                    hopeful = not self._build(wave, wave, keep_going=False)
+                hopeful = not self._build(wave, wave, keep_going=False)
         return dropped
 
     def log(self, drv: str) -> str:
@@ -198,7 +198,6 @@ class Nix:
             Progress() as progress,
             closing(BuildMonitor(len(missing), self.installation.state / "builds", progress)) as monitor,
         ):
-            progress.say(f"Starting {counted(len(missing), 'build')}")
             for batch in batches(drvs):
                 if not self._follow(["--realise", *flags, *batch], monitor) and not keep_going:
                     break
