@@ -89,7 +89,7 @@ def test_history_finds_steps_and_drift_and_goes_on_after_a_stop(history, tmp_pat
         *TOY,
     )
     with subprocess.Popen(
-        [ROOT / "scripts/lab", *asked],
+        ["env", "--default-signal=INT", ROOT / "scripts/lab", *asked],
         cwd=project,
         stdin=subprocess.DEVNULL,
         stderr=subprocess.PIPE,

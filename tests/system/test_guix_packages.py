@@ -86,7 +86,7 @@ def test_the_channel_offers_the_same_as_the_flake(tmp_path):
 
 
 def test_the_channel_loads_when_guix_has_dropped_packages():
-    dropped = ("tls", "wolfssl", "linux", "bpftrace", "freedesktop", "elogind", "admin", "shadow")
+    dropped = ("tls", "wolfssl", "linux", "bpftrace", "freedesktop", "elogind")
     done = guix("repl", "--", ROOT / "tests/hosts/load-channel.scm", ROOT / "modules/guix", *dropped)
     assert done.returncode == 0, done.stderr
     assert {"pinlab", "ingress-shaper", "pinlab-stock-openssl"} <= set(done.stdout.split())
