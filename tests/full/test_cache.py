@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from lab_cli import ONE_SEED, ROOT, cells_in, lab, run_cells
+from lab_cli import ONE_SEED, ROOT, cells_in, lab
 
 MB = 1_000_000
 
@@ -20,9 +20,12 @@ def cache(tmp_path_factory):
 
 
 def measure(cache, out, *arguments, **variables):
-    [cell] = run_cells(
-        out, *ONE_SEED, *arguments, command="measure", env={"PINLAB_CACHE": cache, **variables}
-    )
+    # Nix keeps what any process in view uses, and other tests' stores have the same paths.
+    alone = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    command = [*alone, ROOT / "scripts/lab", "measure", "--out", out, *ONE_SEED, *arguments]
+    settings = os.environ | {"PINLAB_CACHE": str(cache), **variables}
+    subprocess.run(command, env=settings, stdin=subprocess.DEVNULL, check=True)
+    [cell] = cells_in(out)
     return cell
 
 
@@ -38,7 +41,10 @@ def test_a_copied_file_is_stored_once(cache, tmp_path):
         measure(cache, tmp_path / "out", "--copy", data, "--", "wc", "-c", "data/random") for _ in range(2)
     ]
     measure(cache, tmp_path / "out", "--copy", data, "--", "ls", "data")
-    assert 100 * MB < size(cache) - before < 120 * MB and cells[0]["metrics"] == cells[1]["metrics"]
+    # Nix gives up a reserve of 8 MiB when it collects garbage.
+    assert (
+        100 * MB - (8 << 20) < size(cache) - before < 120 * MB and cells[0]["metrics"] == cells[1]["metrics"]
+    )
 
 
 def test_gc_leaves_what_a_running_command_needs(cache, tmp_path):

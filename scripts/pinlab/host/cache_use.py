@@ -11,7 +11,10 @@ from pathlib import Path
 
 from pinlab import paths
 
+LARGE_COPY = 16_000_000
+"""Bytes. A smaller copy is worth its room, since making it again would slow every run."""
 _own: list[Path] = []
+_copied: list[int] = []
 
 
 def _open(name: str) -> int:
@@ -58,6 +61,10 @@ def size_note() -> Path:
     return paths.cache() / "running/size"
 
 
+def note_copy(size: int) -> None:
+    _copied.append(size)
+
+
 @contextmanager
 def as_running_command() -> Iterator[None]:
     with _holding("entries.lock", fcntl.LOCK_SH):
@@ -69,6 +76,9 @@ def as_running_command() -> Iterator[None]:
         yield
     finally:
         _own.pop().unlink(missing_ok=True)
+        if sum(_copied) >= LARGE_COPY:  # Pruning is then due, and drops the doubles.
+            size_note().unlink(missing_ok=True)
+        _copied.clear()
         os.close(descriptor)
 
 

@@ -207,7 +207,10 @@ def take(given: Sequence[Path], may_build: bool = False) -> Copies:
             folder = _Folder(place, target, named)
             copies.notes += (os.fsencode(note).decode(errors="replace") for note in folder.notes)
             copies.edited += folder.edited() if may_build else []
+            cache_use.note_copy(sum(file.stat().st_size for file in folder.files.values()))
             place = folder.stage()
+        else:
+            cache_use.note_copy(place.stat().st_size)
         copies.places[str(target)] = str(place)
     if more := copies.notes[_NOTES_SHOWN:]:
         copies.notes[_NOTES_SHOWN:] = [f"and {len(more)} more such files"]

@@ -53,6 +53,7 @@ def keep(descriptor: int) -> Path | None:
         return None
     kept = folder / sha256_of(written)[:24] / "stdin"
     cache_use.mark(kept.parent)
+    cache_use.note_copy(size)
     kept.parent.mkdir(exist_ok=True)
     # Rewriting it would make a warm run ask Nix again.
     if kept.exists():

@@ -17,9 +17,6 @@ from pinlab.host.scratch import scratch_folder
 from pinlab.pruning import entries
 from pinlab.pruning.entries import DOWNLOADS, Entry
 
-LARGE_COPY = 16_000_000
-"""Bytes. A smaller copy is worth its room, since making it again would slow every run."""
-
 
 @dataclass(frozen=True)
 class Rules:
@@ -46,7 +43,7 @@ def choose(found: list[Entry], total: int, rules: Rules, now: float) -> list[Ent
         goes = (
             now - entry.used > rules.older_than
             or (rules.downloads and entry.kind == DOWNLOADS)
-            or (entry.is_copy and entry.size >= LARGE_COPY)  # The record's archive holds it.
+            or (entry.is_copy and entry.size >= cache_use.LARGE_COPY)  # The record's archive holds it.
         )
         (chosen if goes else left).append(entry)
     total -= sum(entry.size for entry in chosen)
@@ -91,13 +88,18 @@ def prune(rules: Rules) -> Outcome:
         busy = set() if idle else {entry.path for entry in in_stores}
         found = [entry for entry in found if not cache_use.is_own_python(entry.path)]
         free = [entry for entry in found if entry.used < needed_since and entry.path not in busy]
-        doomed = choose(free, total, rules, now)
-        if nix:
-            nix.roots.delete([entry.store_path for entry in doomed if entry.store_path])
-        _remove([entry.path for entry in doomed if not entry.store_path])
-    outcome = Outcome(total)
+        held_back = len(choose(found, total, rules, now)) > len(choose(free, total, rules, now))
+        left = total
+        # Nix keeps a path that some process or root holds, and others must then go in its place.
+        while doomed := choose(free, left, rules, now):
+            if nix:
+                nix.roots.delete([entry.store_path for entry in doomed if entry.store_path])
+            _remove([entry.path for entry in doomed if not entry.store_path])
+            gone = {entry.path: entry.size for entry in free if not os.path.lexists(entry.path)}
+            tried = {entry.path for entry in doomed} | gone.keys()
+            free, left = [entry for entry in free if entry.path not in tried], left - sum(gone.values())
+    outcome = Outcome(total, held_back=held_back)
     for entry in (entry for entry in found if entry.size and not os.path.lexists(entry.path)):
         outcome.freed[entry.kind] += entry.size
         outcome.size -= entry.size
-    outcome.held_back = len(choose(found, total, rules, now)) > len(doomed)
     return outcome
