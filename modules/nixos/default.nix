@@ -11,6 +11,9 @@ let
     config.allowInsecurePredicate = package: package.passthru.measurementOnly or false;
   };
 
+  # One that names only `exact` needs its virtual time, or its cheap nodes.
+  runsOnAnyClock = _: scenario: scenario.backends or [ ] != [ "exact" ];
+
   modules = { tools = ./tools.nix; links = ./links.nix; shaper = ./shaper.nix; multicast = ./multicast.nix; };
 in
 {
@@ -27,6 +30,6 @@ in
     fromNixpkgs = pkgs.pinlab;
     nixosTests = lab.util.asOutputs (builtins.mapAttrs
       (scenario: _: pkgs.testers.runNixOSTest { imports = [ scenarioTest ]; pinlab = { inherit scenario; }; })
-      lab.declarations.scenarios);
+      (lab.util.filterAttrs runsOnAnyClock lab.declarations.scenarios));
   };
 }

@@ -130,10 +130,11 @@ def test_the_links_module_has_the_options_of_a_declared_link():
     assert options == [sorted(Link.model_fields.keys() - {"sent_by"}), sorted(Limits.model_fields)]
 
 
-def test_every_scenario_is_a_test_with_a_guest_for_each_node():
+def test_every_scenario_that_needs_no_exact_is_a_test_with_a_guest_for_each_node():
     tests = evaluate('mapAttrs (_: lab.util.pick [ "vms" "vlans" ]) nixosTests')
     catalogue = Catalogue((ROOT,))
-    for name in catalogue.scenario_folders:
+    assert catalogue.scenario_folders.keys() - tests.keys() == {"dbus-limits", "multicast-net"}
+    for name in catalogue.scenario_folders.keys() & tests.keys():
         scenario = catalogue.scenario(name)
         assert tests[name]["vlans"] == list(range(1, len(scenario.networks) + 1))
         # Older drivers find a machine's name after the first `run-` of the path.
