@@ -66,7 +66,8 @@ step_guix_build() {
 # Guix's own channel is a stand-in here, and the pull must stop at the first download that Guile is built from.
 step_guix_pull() {
   mkdir -p guix/build-aux
-  echo '(use-modules (guix gexp)) 
+  # shellcheck disable=SC2016
+  echo '(use-modules (guix gexp))
     (lambda _ (gexp->derivation "guix" #~(symlink #$(computed-file "guix-command" #~(mkdir #$output)) #$output)))' \
     >guix/build-aux/build-self.scm
   git -C guix init -q -b main
