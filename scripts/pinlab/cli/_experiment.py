@@ -26,14 +26,24 @@ def described(scenarios: Sequence[str], given: Mapping[str, Any]) -> Experiment:
     return Experiment(scenarios, command, OwnCode(**_taken(OwnCode, given)), **_taken(Experiment, given))
 
 
-def checkout_of(source: str) -> tuple[str, Path]:
+def over_commits(
+    source: str, scenario: str | None, metric: str | None, given: Mapping[str, Any]
+) -> tuple[str, Path, Experiment]:
+    """The subject, its checkout, and what `bisect` or `history` runs on its commits."""
+    subject, checkout = _checkout_of(source)
+    asked = described([scenario] if scenario else [], given)
+    _check_metric(asked.backend, metric)
+    return subject, checkout, asked
+
+
+def _checkout_of(source: str) -> tuple[str, Path]:
     subject, _, place = source.partition("=")
     if not subject or not place or not (checkout := Path(place).expanduser().resolve()).is_dir():
         raise InputError(f"--source takes SUBJECT=DIR, with a git checkout as DIR, not '{source}'")
     return subject, checkout
 
 
-def check_metric(backend: str | None, metric: str | None) -> None:
+def _check_metric(backend: str | None, metric: str | None) -> None:
     if backend == "native" and (metric or "instructions").startswith(("instructions", "cycles")):
         raise InputError(
             "the native back end counts no instructions; name a timing with --metric, such as time"

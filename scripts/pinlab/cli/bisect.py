@@ -11,9 +11,8 @@ from pinlab.bisection.trials import Trials
 from pinlab.cli import _experiment, _numbers, _running
 from pinlab.cli._command_input import input_options
 from pinlab.errors import LabError
-from pinlab.experiments.commits import Commits, check_range, describe
+from pinlab.experiments.commits import Commits, describe, ends_of_range
 from pinlab.host.scratch import scratch_in_cache
-from pinlab.inputs import sources
 from pinlab.report import comparison, table
 from pinlab.results import out_folder
 from pinlab.runs import execute
@@ -100,11 +99,8 @@ def command(
       lab bisect --source mylib=. --good v1.0 --threshold 0.5 -- mylib-bench
       lab bisect --source wolfssl=../wolfssl --good v5.7.0-stable --scenario tls-throughput --with tls=wolfssl-plain
     """
-    subject, checkout = _experiment.checkout_of(source)
-    asked = _experiment.described([scenario] if scenario else [], given)
-    _experiment.check_metric(asked.backend, metric)
-    good, bad = (sources.commit_of(checkout, revision) for revision in (good, bad))
-    check_range(checkout, {"--good": good, "--bad": bad})
+    subject, checkout, asked = _experiment.over_commits(source, scenario, metric, given)
+    good, bad = ends_of_range(checkout, {"--good": good, "--bad": bad})
     options = RunOptions(budget=budget)
     execute.check_host(options)
     parent = out or out_folder.open_folder(None)

@@ -10,13 +10,12 @@ from pinlab.cli import _experiment, _numbers, _running
 from pinlab.cli._command_input import input_options
 from pinlab.declarations.scenarios import MAX_SEEDS
 from pinlab.errors import InputError
-from pinlab.experiments.commits import Commits, check_range
+from pinlab.experiments.commits import Commits, ends_of_range
 from pinlab.files import locked, short_key
 from pinlab.history import page
 from pinlab.history.changes import Changes
 from pinlab.history.findings import Findings
 from pinlab.history.search import Search
-from pinlab.inputs import sources
 from pinlab.report import overwriting, table
 from pinlab.results import out_folder, store
 from pinlab.runs import execute
@@ -87,11 +86,8 @@ def command(
       lab history --source mylib=. --from v1.0 -- mylib-bench
       lab history --source wolfssl=../wolfssl --from v5.7.0-stable --scenario tls-throughput --with tls=wolfssl-plain
     """
-    subject, checkout = _experiment.checkout_of(source)
-    asked = _experiment.described([scenario] if scenario else [], given)
-    _experiment.check_metric(asked.backend, metric)
-    first, last = (sources.commit_of(checkout, revision) for revision in (first, last))
-    check_range(checkout, {"--from": first, "--to": last})
+    subject, checkout, asked = _experiment.over_commits(source, scenario, metric, given)
+    first, last = ends_of_range(checkout, {"--from": first, "--to": last})
     options = RunOptions(budget=budget)
     execute.check_host(options)
     out = out or out_folder.DEFAULT_PARENT / f"history-{short_key(subject, str(checkout), repr(asked))[:8]}"

@@ -11,7 +11,7 @@ from pinlab.declarations.scenarios import DEFAULT_SEEDS
 from pinlab.errors import InputError
 from pinlab.experiments import experiment
 from pinlab.experiments.experiment import Experiment
-from pinlab.inputs.sources import git, refuse_shallow
+from pinlab.inputs.sources import commit_of, git, refuse_shallow
 from pinlab.pruning import automatic
 from pinlab.results import store
 from pinlab.results.metrics import CYCLES
@@ -31,14 +31,16 @@ def describe(checkout: Path, commit: str) -> str:
     return git(checkout, "log", "-1", "--no-show-signature", "--format=%h %s", commit).strip()
 
 
-def check_range(checkout: Path, ends: dict[str, str]) -> None:
-    """`ends` are the older and the newer commit, by the option that names each."""
+def ends_of_range(checkout: Path, revisions: dict[str, str]) -> tuple[str, str]:
+    """The commits of the older and the newer revision, which come by the option that names each."""
+    ends = {option: commit_of(checkout, revision) for option, revision in revisions.items()}
     older, newer = ends.values()
     if older == newer or git(checkout, "rev-list", "-1", older, f"^{newer}"):
         if older != newer:
             refuse_shallow(checkout, "the commits between the two")
         first, second = (f"{option} ({describe(checkout, commit)})" for option, commit in ends.items())
         raise InputError(f"{first} must come before {second}")
+    return older, newer
 
 
 class Commits:

@@ -46,12 +46,17 @@ def _merge_base(top: Path, revision: str) -> str:
     return base
 
 
-def find(folder: Path, revision: str) -> Branch:
+def repository_of(folder: Path) -> Path | None:
     if not tracked_files.in_git(folder):
+        return None
+    return Path(git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")).resolve()
+
+
+def find(folder: Path, revision: str) -> Branch:
+    if not (top := repository_of(folder)):
         raise InputError(
             f"{folder} is in no git repository, so '{revision}' means nothing; name one with --source"
         )
-    top = Path(git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")).resolve()
     branch = Branch(top, _merge_base(top, revision), [], [])
     log = git(top, "log", "-z", "--no-show-signature", "--format=%h%n%B", "HEAD", f"^{branch.base}")
     for commit, _, message in (entry.partition("\n") for entry in log.split("\0")):

@@ -11,7 +11,7 @@ from pinlab import paths, roots
 from pinlab.declarations.catalogue import Catalogue
 from pinlab.errors import InputError
 from pinlab.experiments.experiment import Experiment, Plan
-from pinlab.gating.branch import Branch
+from pinlab.gating.branch import Branch, repository_of
 from pinlab.inputs import sources, tracked_files
 from pinlab.inputs.sources import git
 
@@ -36,13 +36,6 @@ def working_trees(texts: Sequence[str]) -> list[Path]:
     """Of the values of --source, those that name no revision."""
     places = (Path(text.partition("=")[2]).expanduser() for text in texts if text.partition("=")[2])
     return [place.resolve() for place in places if place.is_dir()]
-
-
-def _repository(path: Path) -> Path | None:
-    folder = path if path.is_dir() else path.parent
-    if not folder.is_dir() or not tracked_files.in_git(folder):
-        return None
-    return Path(git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")).resolve()
 
 
 class Sides:
@@ -115,10 +108,10 @@ class Sides:
         return text
 
     def _is_tracked_source(self, folder: Path) -> bool:
-        return self._is_tracked(folder) or _repository(folder) == self._branch.top == folder
+        return self._is_tracked(folder) or repository_of(folder) == self._branch.top == folder
 
     def _source_at_base(self, subject: str, folder: Path) -> str:
-        if _repository(folder) == self._branch.top:
+        if repository_of(folder) == self._branch.top:
             return f"{subject}={folder}@{self._branch.base}"
         # A submodule, or a folder of one.
         if not any(self._in_base(folder).glob("*")):
