@@ -5,5 +5,4 @@ in
 {
   checks = builtins.attrNames outputs.checks;
   packages = builtins.attrNames outputs.packages;
-  cells = builtins.mapAttrs (_: builtins.attrNames) outputs.hydraJobs.cells;
 }

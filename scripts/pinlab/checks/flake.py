@@ -3,40 +3,92 @@
 import json
 import subprocess
 from collections.abc import Iterator
-from typing import Any
 
 from pinlab import paths
 from pinlab.builders.nix import BuildFailure
-from pinlab.builders.workspace import Workspace
+from pinlab.builders.workspace import Target, Workspace
+from pinlab.checks.ledger import Ledger
+from pinlab.checks.scope import Scope
 from pinlab.checks.tally import Tally
+from pinlab.declarations import matrix
 from pinlab.declarations.catalogue import Catalogue
 from pinlab.errors import LabError
+from pinlab.files import short_key
 
 _NAMES = paths.ROOT / "modules/nix/output-names.nix"
+_WHOLE = "nix flake check"
+
+type Batch = dict[str, Target]
 
 
-def _paths(workspace: Workspace, full: bool) -> Iterator[list[str]]:
+def _outputs(workspace: Workspace) -> dict[str, Batch]:
     done = workspace.nix.run(
         ["nix-instantiate", "--eval", "--strict", "--json", _NAMES], capture_output=True, text=True
     )
     if done.returncode:
         raise LabError(done.stderr)
-    names: dict[str, Any] = json.loads(done.stdout)
-    yield from (["checks", name] for name in names["checks"])
-    if full:
-        yield from (["packages", name] for name in names["packages"])
-        for scenario, cells in names["cells"].items():
-            yield from (["hydraJobs", "cells", scenario, cell] for cell in cells)
+    return {
+        kind: {f"{kind}.{name}": {"kind": "output", "of": {"path": [kind, name]}} for name in names}
+        for kind, names in json.loads(done.stdout).items()
+    }
 
 
-def run(tally: Tally, full: bool) -> None:
+def full_cells(catalogue: Catalogue) -> Iterator[Batch]:
+    """By scenario. They are the builds of `lab run SCENARIO --size full --seeds 1`."""
+    for name in sorted(catalogue.scenario_folders):
+        scenario = catalogue.scenario(name)
+        cell = {"scenario": name, "backend": scenario.backends[0], "size": "full", "seeds": [1]}
+        yield {
+            f"cells.{name} {' '.join(map('='.join, sorted(axes.items())))}".rstrip(): {
+                "kind": "run",
+                "of": cell | {"axes": axes},
+            }
+            for axes in matrix.points(name, scenario, catalogue, "full", scenario.backends[0], {})
+        }
+
+
+def _build(workspace: Workspace, batch: Batch, tally: Tally) -> dict[str, bool]:
+    """Whether each passed."""
+    outputs = dict(zip(batch, workspace.build([*batch.values()]), strict=True))
+    for name, output in outputs.items():
+        tally.add(name, str(output) if isinstance(output, BuildFailure) else None)
+    return {name: not isinstance(output, BuildFailure) for name, output in outputs.items()}
+
+
+def _resume(workspace: Workspace, batch: Batch, tally: Tally, ledger: Ledger) -> None:
+    """The store alone would not do: the cache is bounded, and the whole matrix does not fit in."""
+    derivations = workspace.builder.evaluate(workspace.request([*batch.values()]))
+    keys = {name: short_key(name, path) for name, path in zip(batch, derivations, strict=True)}
+    for name in [name for name in batch if ledger.recall(keys[name])]:
+        tally.add_earlier(name)
+        del batch[name]
+    passed = _build(workspace, batch, tally)
+    ledger.note({keys[name]: (1, 0) if passed[name] else None for name in batch})
+
+
+def run(tally: Tally, scope: Scope) -> None:
     workspace = Workspace(Catalogue((paths.ROOT,)), builder_name="nix")
-    wanted = list(_paths(workspace, full))
-    outputs = workspace.build([{"kind": "output", "of": {"path": path}} for path in wanted])
-    for path, output in zip(wanted, outputs, strict=True):
-        tally.add(f"{path[0]}.{path[-1]}", str(output) if isinstance(output, BuildFailure) else None)
-    if any(isinstance(output, BuildFailure) for output in outputs):
-        return tally.skip("nix flake check", "it would fail as above")
-    command = [str(paths.ROOT / "scripts/lab"), "nix", "flake", "check"]
+    outputs, failures = _outputs(workspace), len(tally.failures)
+    batches = [outputs["checks"]]
+    if scope.ledger:
+        batches += [outputs["packages"], *full_cells(workspace.catalogue)]
+    taken = set(scope.take([_WHOLE, *(name for batch in batches for name in batch)]))
+    for batch in filter(None, ({n: one for n, one in each.items() if n in taken} for each in batches)):
+        if scope.ledger:
+            _resume(workspace, batch, tally, scope.ledger)
+        else:
+            _build(workspace, batch, tally)
+    if _WHOLE not in taken:
+        return
+    if tally.failures[failures:]:
+        tally.skip(_WHOLE, "it may fail as above")
+    elif outputs["checks"].keys() - taken:
+        _check_whole(tally, "--no-build")
+    else:
+        _check_whole(tally)
+
+
+def _check_whole(tally: Tally, *options: str) -> None:
+    command = [str(paths.ROOT / "scripts/lab"), *_WHOLE.split(), *options]
     done = subprocess.run(command, cwd=paths.ROOT, capture_output=True, text=True, errors="replace")
-    return tally.add("nix flake check", done.stderr[-4000:] if done.returncode else None)
+    tally.add(_WHOLE, done.stderr[-4000:] if done.returncode else None)

@@ -15,7 +15,7 @@ DEV = str(paths.ROOT / "scripts/dev")
 _NOT_OURS = ("lab-results", "__pycache__")
 
 
-def _files() -> list[str]:
+def own_files() -> list[str]:
     found = []
     for folder, folders, names in os.walk(paths.ROOT):
         folders[:] = [name for name in folders if name not in _NOT_OURS and (name == ".ci" or name[0] != ".")]
@@ -42,7 +42,7 @@ def _typed_apart(files: list[str]) -> list[list[str]]:
 
 
 def run(tally: Tally, require_all: bool) -> None:
-    files = _files()
+    files = own_files()
     nix = [name for name in files if name.endswith(".nix")]
     mypy = [DEV, "mypy", "--strict", "--cache-dir", str(paths.cache() / "mypy")]
     commands = {

@@ -16,6 +16,15 @@ class Tally:
         else:
             self.failures.append(name)
 
+    def add_earlier(self, name: str, passed: int = 1, skipped: int = 0) -> None:
+        print(f"ok     {name} (in an earlier run)")
+        self.merge(Tally(passed, skipped=skipped))
+
+    def merge(self, other: "Tally") -> None:
+        self.passed += other.passed
+        self.failures += other.failures
+        self.skipped += other.skipped
+
     def skip(self, name: str, reason: str) -> None:
         print(f"skip   {name}: {reason}")
         self.skipped += 1

@@ -8,9 +8,12 @@ import click
 
 from pinlab import paths
 from pinlab.checks import flake, linters, tests
+from pinlab.checks.ledger import Ledger
+from pinlab.checks.scope import Scope
 from pinlab.checks.tally import Tally
 from pinlab.errors import InputError
 from pinlab.host import readiness
+from pinlab.sharding import splitting
 
 PARTS = ("linters", "flake", "tests")
 
@@ -23,28 +26,49 @@ PARTS = ("linters", "flake", "tests")
 @click.option(
     "--all-linters", is_flag=True, help="Fail where a linter is not installed, instead of skipping it."
 )
-def command(full: bool, only: tuple[str, ...], all_linters: bool) -> None:
+@click.option(
+    "--match",
+    "patterns",
+    metavar="GLOB",
+    multiple=True,
+    help="Run only the checks with such a name, as in 'cells.keystore*' or 'tests/full/*'.",
+)
+@click.option("--shard", metavar="I/N", default="1/1", help="Run the Ith of N parts, for one of N CI jobs.")
+@click.option("--fresh", is_flag=True, help="With --full: do not pass over what has passed before.")
+def command(
+    full: bool, only: tuple[str, ...], all_linters: bool, patterns: tuple[str, ...], shard: str, fresh: bool
+) -> None:
     """Check pinlab itself: linters, every scenario at quick size, and the tests.
+
+    A full check takes hours. Run again, it passes over what has passed with the same inputs.
 
     \b
     Examples:
       lab check
-      lab check --full --only flake
+      lab check --full --shard 2/4
+      lab check --full --match 'cells.dbus-*'
     """
     if not (paths.ROOT / "tests/unit").is_dir():
         raise InputError("this pinlab was installed without its tests; run scripts/lab check in a checkout")
+    if fresh and not full:
+        raise InputError("--fresh is for --full; the quick check always runs whole")
+    scope = Scope(splitting.parse(shard), patterns, Ledger(paths.cache() / "checks", fresh) if full else None)
     readiness.require_usable_host()
     tally = Tally()
     steps: dict[str, Callable[[], None]] = {
-        "linters": lambda: linters.run(tally, all_linters),
-        "flake": lambda: flake.run(tally, full),
-        "tests": lambda: tests.run(tally, ["tests/system", "tests/unit", *["tests/full"] * full]),
+        "linters": lambda: linters.run(tally, all_linters) if scope.take(["linters"]) else None,
+        "flake": lambda: flake.run(tally, scope),
+        "tests": lambda: tests.run(tally, scope),
     }
     for part in only or PARTS:
         start = time.monotonic()
         steps[part]()
         print(f"({part}: {time.monotonic() - start:.0f} s)\n")
+    for pattern in set(patterns) - scope.matched:
+        tally.add(f"--match {pattern}", "no check has such a name; cells.* and tests/full/* need --full")
     for name in tally.failures:
         print(f"FAILED {name}")
+    if scope.ledger:
+        print(scope.ledger)
     print(tally)
     sys.exit(1 if tally.failures else 0)
