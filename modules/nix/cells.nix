@@ -45,11 +45,11 @@ let
         else if isAttrs value then machine.${key} or { } // value
         else value)
       (removeAttrs node [ "machine" ]);
-in
-rec {
-  inherit label;
 
-  plan = { scenario, backend, axes ? { }, tracer ? null, copies ? { }, overrides ? { }, variants ? [ ], ... }@cell:
+  # A pass reads none of these, so an edit to a plot or to the choice of cells repeats no measurement.
+  unmeasured = [ "headline" "findings" "plots" "published" "quick" "full" "skip" ];
+
+  plans = { scenario, backend, axes ? { }, tracer ? null, copies ? { }, overrides ? { }, variants ? [ ], ... }@cell:
     let
       declared = declarationOf cell;
       declaration = removeAttrs declared [ "directory" ] // matrix.substitute axes {
@@ -67,39 +67,53 @@ rec {
       # A tracer fits in what a node that declares no memory leaves, and so needs no snapshot of its own.
       pooled = undeclared: foldl' (sum: node: sum + node.memory or undeclared) 0 (attrValues declaration.nodes);
       memory = if tracer != null && pooled 0 + 1024 > pooled 512 then pooled 0 + 1024 else pooled 512;
+
+      shared = {
+        inherit scenario backend axes tracer;
+        nodes = mapAttrs (_: util.pick [ "layers" "kernel" "software" ]) assembled;
+        tools = {
+          native = { inherit (recipes) busybox; agent = builds.tool "agent"; };
+          vm = { inherit (recipes) busybox; inherit (trees) runner; };
+          exact = {
+            inherit (recipes) busybox;
+            inherit (trees) runner;
+            counter = builds.tool "counter";
+            snapshot = snapshotFor (head all).kernel memory;
+          };
+        }.${backend};
+        provenance = {
+          variants = merge (map (node: node.provenance.variants) all);
+          pins = merge (map (node: node.provenance.pins) all);
+          compiler = "gcc ${(pins.package "gcc").version}";
+        } // (if backend == "native" then { } else { qemu = (pins.package "qemu-system-x86").version; });
+      };
+      without = options: name: input: schema.scenario (removeAttrs declared options)
+        (recipes.json "${label cell}-${name}.json" (shared // {
+          declaration = removeAttrs declaration options;
+          directory = input declared.directory;
+        }));
     in
-    schema.scenario declared (recipes.json "${label cell}-plan.json" {
-      inherit scenario backend axes tracer declaration;
-      directory = util.input declared.directory;
-      nodes = mapAttrs (_: util.pick [ "layers" "kernel" "software" ]) assembled;
-      tools = {
-        native = { inherit (recipes) busybox; agent = builds.tool "agent"; };
-        vm = { inherit (recipes) busybox; inherit (trees) runner; };
-        exact = {
-          inherit (recipes) busybox;
-          inherit (trees) runner;
-          counter = builds.tool "counter";
-          snapshot = snapshotFor (head all).kernel memory;
-        };
-      }.${backend};
-      provenance = {
-        variants = merge (map (node: node.provenance.variants) all);
-        pins = merge (map (node: node.provenance.pins) all);
-        compiler = "gcc ${(pins.package "gcc").version}";
-      } // (if backend == "native" then { } else { qemu = (pins.package "qemu-system-x86").version; });
-    });
+    {
+      whole = without [ ] "plan" util.input;
+      forPasses = without unmeasured "pass-plan" (util.inputWithout "scenario.toml");
+    };
+in
+rec {
+  inherit label;
+
+  plan = cell: (plans cell).whole;
 
   # `size`, `seeds` and `settings` are given at run time, so they share a plan.
   # On `exact` each seed is a build of its own, so seeds run side by side and are reused.
   run = cell:
     let
-      planned = plan cell;
+      planned = plans cell;
       driverSource = driverWith (importedBy (declarationOf cell));
       step = kind: name: options: passes: trees.python "${label cell}-${name}" driverSource ([
         "-m"
         "pinlab.driver"
         kind
-        planned
+        (if kind == "pass" then planned.forPasses else planned.whole)
         (toJSON (options // { size = cell.size or "quick"; settings = cell.settings or { }; }))
       ] ++ passes);
       # The same as `lab run` takes, so that it and the flake share their results.

@@ -11,6 +11,16 @@ rec {
   # Of a folder, what matches the regular expression `only` in its path from there.
   inputOnly = name: only: location: steps.file { name = storeName (unsafeDiscardStringContext name); inherit location only; };
 
+  # A folder without the file `name`. A regular expression cannot say "not", so this lists the ways to differ.
+  inputWithout = name: location:
+    let
+      size = stringLength name;
+      differs = genList (at: ".{${toString at}}[^${substring at 1 name}].*") size;
+    in
+    inputOnly (baseNameOf (toString location))
+      (concatStringsSep "|" (differs ++ [ ".{0,${toString (size - 1)}}" ".{${toString (size + 1)},}" ]))
+      location;
+
   # Only the Python that a step imports, so that an edit to the report reruns no cell. `parts` are patterns.
   pythonSource = name: parts:
     inputOnly name "pinlab(/(__init__.py|errors.py|${concatStringsSep "|" parts}))?" ../../scripts;
