@@ -129,10 +129,12 @@ static int mcast_sendmsg(struct socket *sock, struct msghdr *msg, size_t len)
 
 	if (msg->msg_flags & MSG_OOB || msg->msg_controllen)
 		return -EOPNOTSUPP;
-	if (len > MCAST_MAX_MESSAGE)
+	if (len > MCAST_MAX_MESSAGE && !sender->peer)
 		return -EMSGSIZE;
 	if (mcast_state(sender) < MCAST_JOINED)
 		return -ENOTCONN;
+	if (sender->peer)
+		return mcast_bus_send(sender, msg, len);
 	if (!msg->msg_namelen)
 		return mcast_send(sender, NULL, msg, len);
 	err = mcast_address(&to, msg->msg_name, msg->msg_namelen);
@@ -180,6 +182,7 @@ static int mcast_release(struct socket *sock)
 		put_pid(member->creds.pid);
 	}
 	mcast_unreserve(member);
+	mcast_peer_free(member->peer);
 	sock_orphan(sock->sk);
 	sock->sk = NULL;
 	sock_put(&member->sk);
@@ -198,7 +201,7 @@ static const struct proto_ops mcast_ops = {
 	.poll		= mcast_poll,
 	.ioctl		= sock_no_ioctl,
 	.listen		= sock_no_listen,
-	.shutdown	= sock_no_shutdown,
+	.shutdown	= mcast_bus_shutdown,
 	.setsockopt	= mcast_setsockopt,
 	.getsockopt	= mcast_getsockopt,
 	.sendmsg	= mcast_sendmsg,
@@ -215,21 +218,31 @@ static struct proto mcast_proto = {
 static int mcast_create(struct net *net, struct socket *sock, int protocol,
 			int kern)
 {
+	struct mcast_peer *peer = NULL;
 	struct mcast_sock *member;
 	struct sock *sk;
 
 	if (sock->type != SOCK_DGRAM && sock->type != SOCK_SEQPACKET)
 		return -ESOCKTNOSUPPORT;
-	if (protocol)
+	if (protocol == MCAST_PROTO_BUS && sock->type == SOCK_SEQPACKET) {
+		peer = mcast_peer_new();
+		if (!peer)
+			return -ENOMEM;
+	} else if (protocol) {
 		return -EPROTONOSUPPORT;
+	}
 
 	sk = sk_alloc(net, PF_MCAST, GFP_KERNEL_ACCOUNT, &mcast_proto, kern);
-	if (!sk)
+	if (!sk) {
+		mcast_peer_free(peer);
 		return -ENOMEM;
+	}
 	sock->ops = &mcast_ops;
 	sock_init_data(sock, sk);
+	sk->sk_protocol = protocol;
 
 	member = mcast_sk(sk);
+	member->peer = peer;
 	member->payer = current_uid();
 	spin_lock_init(&member->queue.lock);
 	INIT_LIST_HEAD(&member->names);

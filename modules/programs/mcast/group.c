@@ -79,6 +79,9 @@ int mcast_group_create(struct mcast_sock *owner, const char *name)
 	kref_init(&group->ref);
 	group->net = net;
 	group->type = owner->sk.sk_type;
+	group->protocol = owner->sk.sk_protocol;
+	/* On a bus no full queue blocks, since the daemon takes over. */
+	group->drop_when_full = owner->peer;
 	strscpy(group->name, name, sizeof(group->name));
 	spin_lock_init(&group->lock);
 	INIT_LIST_HEAD(&group->members);
@@ -103,7 +106,8 @@ static int mcast_apply(struct mcast_group *group, struct mcast_sock *member)
 {
 	struct sock *owner;
 
-	if (group->type != member->sk.sk_type)
+	if (group->type != member->sk.sk_type ||
+	    group->protocol != member->sk.sk_protocol)
 		return -EPROTOTYPE;
 	if (group->size == MCAST_MAX_MEMBERS)
 		return -EUSERS;
@@ -192,6 +196,13 @@ int mcast_group_applicant(struct mcast_group *group,
 	return first ? 0 : -EAGAIN;
 }
 
+void mcast_admit(struct mcast_sock *member)
+{
+	lockdep_assert_held(&member->group->lock);
+	list_move_tail(&member->link, &member->group->members);
+	mcast_set_state(member, MCAST_JOINED);
+}
+
 /* Admits an applicant, or turns out an applicant or a member. */
 int mcast_group_decide(struct mcast_group *group, u64 id, bool admit)
 {
@@ -209,8 +220,7 @@ int mcast_group_decide(struct mcast_group *group, u64 id, bool admit)
 		mcast_expel(member);
 		mcast_announce_room(group);
 	} else if (member->state == MCAST_APPLYING) {
-		list_move_tail(&member->link, &group->members);
-		mcast_set_state(member, MCAST_JOINED);
+		mcast_admit(member);
 	} else {
 		err = -EISCONN;
 	}

@@ -22,7 +22,7 @@
 #include <linux/stringhash.h>
 #include <net/sock.h>
 
-#include "mcast.h"
+#include "mcast-bus.h"
 
 #define MCAST_ADDRESS_HEAD offsetof(struct sockaddr_mcast, smc_name)
 
@@ -39,6 +39,7 @@ struct mcast_skb_cb {
 
 struct mcast_slot {
 	struct sk_buff	*skb;
+	u64		mark;
 	bool		follows_loss;
 };
 
@@ -52,6 +53,15 @@ struct mcast_queue {
 	unsigned int		limit;
 	bool			ends_in_loss;
 	u64			lost;
+
+	u64			mark;		/* under the group's lock */
+};
+
+/* What else a reader learns when it takes a message. */
+struct mcast_taken {
+	bool		made_room;
+	unsigned int	waiting;
+	u64		mark;		/* the queue's, when it was put */
 };
 
 enum mcast_state {
@@ -64,6 +74,7 @@ enum mcast_state {
 struct mcast_sock {
 	struct sock		sk;
 	struct mcast_queue	queue;
+	struct mcast_peer	*peer;		/* only with MCAST_PROTO_BUS */
 	unsigned long		options;	/* a bit for each that is on */
 	kuid_t			payer;
 	size_t			reserved;	/* of the payer's quota */
@@ -97,10 +108,12 @@ struct mcast_group {
 	struct hlist_node	by_name;
 	const struct net	*net;
 	int			type;
+	int			protocol;
 	char			name[MCAST_NAME_SIZE];
 
 	spinlock_t		lock;		/* protects all that follows */
 	bool			drop_when_full;
+	u32			max_message;	/* of a bus */
 	u64			last_id;
 	unsigned int		size;
 	struct list_head	members;
@@ -176,6 +189,21 @@ int mcast_getsockopt(struct socket *sock, int level, int option,
 int mcast_recvmsg(struct socket *sock, struct msghdr *msg, size_t len,
 		  int flags);
 
+/* bus_owner.c */
+int mcast_bus_admit(struct mcast_group *group,
+		    const struct mcast_bus_admission *admission);
+int mcast_bus_commit(struct mcast_group *group,
+		     const struct mcast_bus_commit *commit);
+int mcast_bus_take_call(struct mcast_group *group, struct mcast_bus_call *call);
+
+/* bus_route.c */
+int mcast_bus_send(struct mcast_sock *sender, struct msghdr *msg, size_t len);
+
+/* bus_peer.c */
+struct mcast_peer *mcast_peer_new(void);
+void mcast_peer_free(struct mcast_peer *peer);
+int mcast_bus_shutdown(struct socket *sock, int how);
+
 /* delivery.c */
 int mcast_send(struct mcast_sock *sender, const struct sockaddr_mcast *to,
 	       struct msghdr *msg, size_t len);
@@ -189,9 +217,13 @@ void mcast_group_put(struct mcast_group *group);
 struct mcast_sock *mcast_member_find(struct mcast_group *group, u64 id);
 int mcast_group_applicant(struct mcast_group *group,
 			  struct mcast_applicant *found);
+void mcast_admit(struct mcast_sock *member);
 int mcast_group_decide(struct mcast_group *group, u64 id, bool admit);
 
 /* names.c */
+struct mcast_name *mcast_name_new(const char *text);
+bool mcast_name_assign(struct mcast_group *group, struct mcast_name *name,
+		       struct mcast_sock *member);
 int mcast_name_own(struct mcast_sock *member, const char *text);
 int mcast_name_release(struct mcast_sock *member, const char *text);
 void mcast_names_release(struct mcast_sock *member);
@@ -207,7 +239,7 @@ int mcast_queue_alloc(struct mcast_queue *queue, unsigned int limit);
 void mcast_queue_free(struct mcast_queue *queue);
 void mcast_queue_put(struct mcast_queue *queue, struct sk_buff *skb);
 struct sk_buff *mcast_queue_take(struct mcast_queue *queue, bool peek,
-				 bool *made_room);
+				 struct mcast_taken *taken);
 u64 mcast_queue_lost(struct mcast_queue *queue);
 
 /* quota.c */

@@ -63,6 +63,26 @@ static int mcast_set_name(struct mcast_sock *member, bool own, sockptr_t value,
 		     mcast_name_release(member, text);
 }
 
+static int mcast_set_bus_option(struct mcast_sock *member, int option,
+				sockptr_t value, unsigned int len)
+{
+	struct mcast_bus_admission admission;
+	struct mcast_bus_commit commit;
+
+	switch (option) {
+	case MCAST_BUS_ADMIT:
+		return mcast_check_owner(member) ?:
+		       mcast_copy_option(&admission, sizeof(admission), value, len) ?:
+		       mcast_bus_admit(member->group, &admission);
+	case MCAST_BUS_COMMIT:
+		return mcast_check_owner(member) ?:
+		       mcast_copy_option(&commit, sizeof(commit), value, len) ?:
+		       mcast_bus_commit(member->group, &commit);
+	default:
+		return -ENOPROTOOPT;
+	}
+}
+
 int mcast_setsockopt(struct socket *sock, int level, int option,
 		     sockptr_t value, unsigned int len)
 {
@@ -71,6 +91,8 @@ int mcast_setsockopt(struct socket *sock, int level, int option,
 
 	if (level != SOL_MCAST)
 		return -ENOPROTOOPT;
+	if (member->peer && option != MCAST_REFUSE)
+		return mcast_set_bus_option(member, option, value, len);
 
 	switch (option) {
 	case MCAST_LOOPBACK:
@@ -99,6 +121,7 @@ int mcast_getsockopt(struct socket *sock, int level, int option,
 	struct mcast_sock *member = mcast_sk(sock->sk);
 	union {
 		struct mcast_applicant applicant;
+		struct mcast_bus_call call;
 		u64 lost;
 		int on;
 	} reply;
@@ -128,6 +151,16 @@ int mcast_getsockopt(struct socket *sock, int level, int option,
 		if (err)
 			return err;
 		len = sizeof(reply.applicant);
+		break;
+	case MCAST_BUS_TAKE_CALL:
+		if (!member->peer)
+			return -ENOPROTOOPT;
+		len = sizeof(reply.call);
+		err = mcast_check_owner(member) ?:
+		      mcast_copy_option(&reply.call, len, USER_SOCKPTR(value), room) ?:
+		      mcast_bus_take_call(member->group, &reply.call);
+		if (err)
+			return err;
 		break;
 	case MCAST_LOST:
 		reply.lost = mcast_queue_lost(&member->queue);

@@ -57,6 +57,7 @@ void mcast_queue_put(struct mcast_queue *queue, struct sk_buff *skb)
 	} else {
 		slot = &queue->slots[queue->tail++ & queue->mask];
 		slot->skb = skb_get(skb);
+		slot->mark = queue->mark;
 		slot->follows_loss = queue->ends_in_loss;
 		WRITE_ONCE(queue->bytes, queue->bytes + skb->truesize);
 		WRITE_ONCE(queue->ends_in_loss, false);
@@ -69,7 +70,7 @@ void mcast_queue_put(struct mcast_queue *queue, struct sk_buff *skb)
  * missing, or NULL. Other members read the same skb, so it must not change.
  */
 struct sk_buff *mcast_queue_take(struct mcast_queue *queue, bool peek,
-				 bool *made_room)
+				 struct mcast_taken *taken)
 {
 	struct sk_buff *skb = NULL;
 	struct mcast_slot *slot;
@@ -92,7 +93,11 @@ struct sk_buff *mcast_queue_take(struct mcast_queue *queue, bool peek,
 		queue->head++;
 		was_full = mcast_queue_full(queue);
 		WRITE_ONCE(queue->bytes, queue->bytes - skb->truesize);
-		*made_room = was_full && !mcast_queue_full(queue);
+		taken->made_room = was_full && !mcast_queue_full(queue);
+	}
+	if (!IS_ERR_OR_NULL(skb)) {
+		taken->mark = slot->mark;
+		taken->waiting = queue->tail - queue->head - peek;
 	}
 	spin_unlock(&queue->lock);
 	return skb;

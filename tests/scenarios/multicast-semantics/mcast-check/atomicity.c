@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* All members get a message or none does, whatever happens to its sender. */
-#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "check.h"
@@ -90,41 +89,6 @@ TEST(atomic_when_the_buffer_is_bad)
 	CHECK(!mprotect(pages + 4096, 4096, PROT_NONE));
 	FAILS(send(crowd.sender, pages, 8192, 0), EFAULT);
 	all_hold(crowd, 0);
-}
-
-static int fail_nth;
-
-/* The nth allocation or copy from now on will fail. */
-static void arm(int nth)
-{
-	char text[16];
-
-	CHECK(pwrite(fail_nth, text, snprintf(text, sizeof(text), "%d", nth), 0) > 0);
-}
-
-/* Whether it struck. If not, the fault may strike in here, so that is tried again. */
-static bool disarm(void)
-{
-	char left[16] = "";
-	bool struck = pread(fail_nth, left, sizeof(left) - 1, 0) > 0 && !atoi(left);
-
-	while (pwrite(fail_nth, "0", 1, 0) < 0)
-		CHECK(errno == EFAULT || errno == ENOMEM);
-	return struck;
-}
-
-static void prepare_faults(void)
-{
-	write_file("/sys/kernel/debug/failslab/ignore-gfp-wait", "N");
-	write_file("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "N");
-	write_file("/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem", "N");
-	write_file("/sys/kernel/debug/fail_page_alloc/min-order", "0");
-	/* A backtrace for each fault would push real warnings out of the kernel's log. */
-	write_file("/sys/kernel/debug/failslab/verbose", "0");
-	write_file("/sys/kernel/debug/fail_page_alloc/verbose", "0");
-	write_file("/sys/kernel/debug/fail_usercopy/verbose", "0");
-	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
-	CHECK(fail_nth >= 0);
 }
 
 /* Fails each allocation and copy of a send in turn. */

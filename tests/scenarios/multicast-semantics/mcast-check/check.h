@@ -83,6 +83,10 @@ void pin_to_cpu(int number);
 /* Zeroed memory that children share. */
 void *shared_memory(size_t size);
 
+void prepare_faults(void);
+void arm(int nth);
+bool disarm(void);
+
 void write_file(const char *path, const char *text);
 /* The number after `key` in a file of /proc. */
 long read_field(const char *path, const char *key);
