@@ -79,7 +79,12 @@ let
   # Those of a cargo or Go project are built from a skeleton of it, which an edit to its code leaves alone.
   compileVariant = name: row: against:
     let
-      common = { inherit against; inherit (row) subject; recipe = input (declarations.recipeOf row); };
+      common = {
+        inherit against;
+        inherit (row) subject;
+        recipe = input (declarations.recipeOf row);
+        folders = map (used: util.inputAs used (find "program" declarations.programs used).directory) (row.uses or [ ]);
+      };
       dependencies =
         if row ? dependencies then input row.dependencies else pins.upstreamFile (pins.upstream "dependencies of ${name}");
       built = compile "${name}-dependencies" (common // {

@@ -78,8 +78,9 @@ rec {
       };
       compiled = filter (variant: variant.compiled) variants;
       table = declarations.programs // programs;
+      installed = unique (concatMap (row: row.programs or [ ]) ([ node ] ++ map (variant: variant.row) variants));
       references = node.packages or [ ] ++ concatMap (row: row.packages or [ ])
-        (map (variant: variant.row) variants ++ map (find "program" table) (node.programs or [ ]));
+        (map (variant: variant.row) variants ++ map (find "program" table) installed);
       bySuite = groupBy pins.suiteOf references;
       bySuiteOfSets = map (set: groupBy pins.suiteOf (trees.set set).packages);
       tracers = bySuiteOfSets (optional (tracer != null) tracer);
@@ -111,7 +112,7 @@ rec {
         from "copied" (optional (copies != { }) (trees.place "copies" (mapAttrs (_: util.inputAs "file") copies)))
         ++ concatMap
           (name: builtFrom (builds.programSources table variants name) (from "program ${name}" [ (program name) ]))
-          (node.programs or [ ])
+          installed
         ++ concatMap
           (variant: builtFrom variant.sources (from "variant ${variant.name}"
             ([ variant.tree ] ++ optional (variant.row.system_wide or false) (linkedLibraries rootSuite variant))))

@@ -49,6 +49,7 @@ let
     if !row ? source && !row ? tree && any (option: row.${option} or [ ] != [ ]) [ "patches" "flags" "cflags" ] then
       { refusal = "it is a binary package, which takes no patches or flags"; }
     else if !row ? source && !row ? tree && foreign != [ ] then { refusal = "it is the binary ${head foreign} of another Debian release"; }
+    else if row.uses or [ ] != [ ] then { refusal = "it is built with folders of the lab, which only its own recipes get"; }
     else if row ? tree then { refusal = "it is built from a folder, which nixpkgs's patches need not fit"; }
     else if row.subject == "linux" && row ? source then { refusal = "it is a whole kernel configuration, and nixpkgs starts from its own"; }
     else if spaced != [ ] then { refusal = "nixpkgs would split its flag '${head spaced}' at the space"; }

@@ -12,13 +12,24 @@ def figure(cell, metric):
     return samples(cell, metric)[0]
 
 
-def test_the_read_size_patch_shows_at_large_sizes_only(tmp_path):
-    cells = {
+@pytest.fixture(scope="module")
+def cells(tmp_path_factory):
+    """Of calls through libdbus, by bus and size."""
+    return {
         (cell["axes"]["bus"], cell["axes"]["bytes"]): cell
-        for cell in run_cells(tmp_path, "dbus-pingpong", *ONE_SEED)
+        for cell in run_cells(tmp_path_factory.mktemp("calls"), "dbus-pingpong", *ONE_SEED)
         if cell["axes"]["library"] == "libdbus"
     }
 
+
+def test_a_call_that_the_kernel_routes_costs_far_less_and_the_daemon_nothing(cells):
+    stock, routed = (cells[bus, "100"] for bus in ("dbus-1.16", "dbus-kernel"))
+    assert figure(stock, "instructions_per_call") >= 1.6 * figure(routed, "instructions_per_call")
+    assert figure(routed, "daemon.instructions_per_call") == 0
+    assert figure(routed, "switches_per_call") == pytest.approx(2, abs=0.05)
+
+
+def test_the_read_size_patch_shows_at_large_sizes_only(cells):
     def stock_and_patched(size, metric):
         return [figure(cells[bus, size], metric) for bus in ("dbus-1.16", "dbus-1.16-read64k")]
 

@@ -125,8 +125,11 @@ This only names and describes packages.  The evaluator says how to build them."
       (and=> (counterpart (first references))
              (cut stock-variant <> variant))))
 
+  ;; Only the lab's own recipes get the folders that a variant `uses'.
   (filter-map inherit-stock
-              (map car %tables)))
+              (filter (compose null?
+                               (cut written <> "uses"))
+                      (map car %tables))))
 
 (export-packages! (current-module)
                   (stock-variants))

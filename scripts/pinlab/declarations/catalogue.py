@@ -83,7 +83,10 @@ class Catalogue:
         for name, row in resolved.items():
             for base in row.against:
                 require("variant", base, resolved, f"{rows[name][0]}: option 'against'")
-            if not row.source and (row.against or row.system_wide):
+            for option, programs in (("uses", row.uses), ("programs", row.programs)):
+                for program in programs:
+                    require("program", program, self.program_folders, f"{rows[name][0]}: option '{option}'")
+            if not row.source and (row.against or row.system_wide or row.uses):
                 raise InputError(f"{rows[name][0]} is a binary package; give it a 'source' to build it")
             if not row.source and (row.patches or row.fragments or row.flags or row.cflags):
                 raise InputError(

@@ -49,6 +49,13 @@ class Variant(Declaration):
     against: list[str] = Field(
         default=[], description="Variants that it is built against. They come with it onto a node."
     )
+    uses: list[str] = Field(
+        default=[], description="Folders of `modules/programs` that its build finds in `/build/programs`."
+    )
+    programs: list[str] = Field(
+        default=[],
+        description="Programs that come with it onto a node, such as a kernel module that it needs.",
+    )
     system_wide: bool = Field(
         default=False,
         description="Its shared libraries replace Debian's for all programs of a node, not only for those "

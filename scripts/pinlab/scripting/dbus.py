@@ -1,9 +1,12 @@
 """What the scripts of the D-Bus scenarios share."""
 
+from pinlab.driver.lab import Lab
 from pinlab.driver.machine import Machine
 
 SOCKET = "/run/bus"
 ADDRESS = f"unix:path={SOCKET}"
+LARGEST_IN_KERNEL = 65000
+"""Bytes of payload that leave room for a header, in a message that dbus-kernel routes."""
 
 _LIBRARY_FILES = {"libdbus": "libdbus-1.so.3", "sd-bus": "libsystemd.so.0", "gdbus": "libgio-2.0.so.0"}
 
@@ -26,3 +29,21 @@ def check_library(loaded: str, library: str, bus: str, prefix: str) -> None:
     own = library == "libdbus" and daemon_name(bus) == "dbus-daemon" and prefix == "/usr/local"
     if not loaded.endswith("/" + _LIBRARY_FILES[library]) or loaded.startswith("/usr/local/") != own:
         raise AssertionError(f"the workload loaded {loaded}, which is not this cell's {library}")
+
+
+def kernel_messages(machine: Machine) -> int | None:
+    """How many messages the kernel has routed past the daemon. None where it cannot."""
+    status, text = machine.execute("cat /sys/module/mcast/parameters/bus_messages 2>/dev/null")
+    return None if status else int(text)
+
+
+def record_daemon_cost(lab: Lab, name: str, per: int, bypassed: bool, **where: str) -> None:
+    """As `lab.record_cost`. Only of a daemon that the kernel has `bypassed` is no instruction a figure."""
+    if (
+        bypassed
+        and lab.counting
+        and all(site.process != where["process"] for site in lab.counts().instructions)
+    ):
+        lab.record_counted(name, 0, "instructions")
+    else:
+        lab.record_cost(name, per, None, None, **where)

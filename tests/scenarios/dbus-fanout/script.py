@@ -5,7 +5,15 @@ import json
 import phases
 import timeline
 
-from pinlab.scripting.dbus import ADDRESS, check_library, daemon_name, start_bus
+from pinlab.scripting.dbus import (
+    ADDRESS,
+    LARGEST_IN_KERNEL,
+    check_library,
+    daemon_name,
+    kernel_messages,
+    record_daemon_cost,
+    start_bus,
+)
 
 bus, library, daemon = lab.axes["bus"], lab.axes["library"], daemon_name(lab.axes["bus"])
 listeners, nice, rules = (int(lab.axes[axis]) for axis in ("listeners", "nice", "rules"))
@@ -44,22 +52,27 @@ with (
 ):
     report = send_signals()
 
+bypassed = (kernel_messages(machine) or 0) >= signals
+if (bus, library, rules) == ("dbus-kernel", "libdbus", 0) and int(lab.axes["bytes"]) <= LARGEST_IN_KERNEL:
+    assert bypassed, "the kernel did not route the signals"
+
 switches = {role: sum(counts.values()) for role, counts in report["switches"].items()}
 lab.record("switches_per_signal", sum(switches.values()) / signals, "switches")
 lab.record("daemon.preemptions_per_signal", report["switches"]["daemon"]["preempted"] / signals, "switches")
 lab.record_latency("latency", report["latencies_ns"], [90])
 lab.record_cost("instructions_per_signal", signals)
-for role, process in processes.items():
-    lab.record_cost(f"{role}.instructions_per_signal", signals, process=process)
+for role in ("emitter", "listeners"):
+    lab.record_cost(f"{role}.instructions_per_signal", signals, process=processes[role])
+record_daemon_cost(lab, "daemon.instructions_per_signal", signals, bypassed, process=daemon)
 
 if lab.tracer == "bpftrace":
-    traced = {role: phases.maps_in(seen)["@switches"][process] for role, process in processes.items()}
+    traced = {role: phases.maps_in(seen)["@switches"].get(process, 0) for role, process in processes.items()}
     keep("switches.json", {"bpftrace": traced, "kernel": switches})
     keep("timeline.json", timeline.trace_events(seen, list(processes.values())))
     # The counters are read just outside the traced window, and a process may be preempted in between.
     assert all(0 <= switches[role] - traced[role] <= 3 for role in processes), (traced, switches)
 
-    if has_names:
+    if has_names and not bypassed:
         with lab.bpftrace(
             machine, "phases.bt", daemon, phases.TRANSPORTS[daemon], *phases.FUNCTIONS[daemon]
         ) as seen:

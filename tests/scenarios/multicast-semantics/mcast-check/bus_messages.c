@@ -51,7 +51,7 @@ TEST(bus_leaves_odd_messages_to_the_daemon)
 	LEFT_TO_THE_DAEMON(SIGNAL, add_number(ERROR_NAME, 1));
 	LEFT_TO_THE_DAEMON(SIGNAL, add_number(REPLY_SERIAL, 1));
 	LEFT_TO_THE_DAEMON(SIGNAL, add_text(ERROR_NAME, 's', long_name));
-	LEFT_TO_THE_DAEMON(SIGNAL, add_body('x', MCAST_MAX_MESSAGE - 200));
+	LEFT_TO_THE_DAEMON(SIGNAL, add_body('x', MCAST_MAX_MESSAGE - 130));
 	LEFT_TO_THE_DAEMON(SIGNAL, out.order = 'B');
 	LEFT_TO_THE_DAEMON(SIGNAL, out.type = 5);
 	LEFT_TO_THE_DAEMON(SIGNAL, out.serial = 0);
