@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lab_cli import lab, run_cells, samples
+from lab_cli import ONE_SEED, ROOT, lab, run_cells, samples
 
 
 def test_dbus_stats_on_real_captures(tmp_path):
@@ -34,7 +34,14 @@ def test_cfs_preempts_the_daemon_after_every_send_unless_it_is_favoured(tmp_path
     assert preemptions == pytest.approx({"0": 10, "-15": 0}, abs=1.5)
 
 
-def test_a_daemon_that_grows_past_its_allowance_fails_the_cell(tmp_path):
-    options = ("--with", "bus=dbus-1.16", "--set", "allowed_growth_kib=0")
-    (cell,) = run_cells(tmp_path, "dbus-limits", *options, status=1)
+def test_a_daemon_that_leaks_a_little_fails_the_cell(tmp_path):
+    options = (
+        "--size",
+        "full",
+        "--with",
+        "bus=dbus-1.16",
+        "--patch",
+        f"dbus={ROOT}/tests/planted/dbus-leak.patch",
+    )
+    (cell,) = run_cells(tmp_path, "dbus-limits", *ONE_SEED, *options, status=1)
     assert "memory went on growing" in cell["error"]

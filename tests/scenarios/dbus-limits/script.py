@@ -7,9 +7,15 @@ from limits import CONFIGURED, PROMISES
 from pinlab.scripting.dbus import ADDRESS, daemon_name, start_bus
 
 # By default malloc keeps freed buffers, and resident memory then says little of what the daemon holds.
-EAGER_MALLOC = "env MALLOC_MMAP_THRESHOLD_=4096 MALLOC_TRIM_THRESHOLD_=0 MALLOC_TOP_PAD_=0"
+EAGER_MALLOC = "env GLIBC_TUNABLES=" + ":".join(
+    f"glibc.malloc.{setting}"
+    for setting in ("mmap_threshold=4096", "trim_threshold=0", "top_pad=0", "tcache_count=0", "mxfast=0")
+)
 promises = PROMISES[daemon_name(lab.axes["bus"])]
-assert lab.settings["rounds"] >= 2, "the setting `rounds` must be 2 or more"
+level_rounds = lab.settings["level_rounds"]
+assert 1 <= level_rounds < lab.settings["rounds"], (
+    "the setting `level_rounds` must be from 1 to below `rounds`"
+)
 
 options = " ".join(f"--limit {name}={value}" for name, value in CONFIGURED.items())
 pid = start_bus(machine, lab.axes["bus"], options, under=EAGER_MALLOC)
@@ -30,10 +36,16 @@ def log_buffers():
     return min(machine.succeed(f"ls -l /proc/{pid}/fd").count("memfd:dbus-broker-log"), 1)
 
 
+def has_levelled_off(memory):
+    earlier, latest = memory[:-level_rounds], memory[-level_rounds:]
+    return bool(earlier) and max(latest) <= max(earlier)
+
+
 machine.sleep(0.3)
 before, attempts, after_round = at_rest(), {limit: [] for limit in promises}, []
 descriptors_before = before["descriptors"] - log_buffers()
-for _ in range(lab.settings["rounds"]):
+while not has_levelled_off(after_round):
+    assert len(after_round) < lab.settings["rounds"], f"the daemon's memory went on growing: {after_round}"
     for limit, promise in promises.items():
         command = f"overstep {ADDRESS} {limit} {lab.settings['attempts']}"
         with lab.region(limit):
@@ -47,11 +59,6 @@ for _ in range(lab.settings["rounds"]):
         after = at_rest()
         assert after["descriptors"] - log_buffers() == descriptors_before, (limit, before, after)
     after_round.append(after["memory"])
-
-print("memory after each round:", after_round)
-growth = after_round[-1] - after_round[0]
-allowed = lab.settings["allowed_growth_kib"] * 1024
-assert growth <= allowed, f"the daemon's memory went on growing: {after_round}"
 
 calls = [json.loads(line) for line in bystander.stop().splitlines()]
 idle = [call["latency_ns"] for call in calls if call["ns"] <= before["ns"]]
@@ -68,7 +75,9 @@ for name, unit in (("descriptors", "descriptors"), ("memory", "B")):
     lab.record(f"{name}.before", before[name], unit)
     lab.record(f"{name}.peak", max(call[name] for call in calls), unit)
     lab.record(f"{name}.after", after[name], unit)
-lab.record("memory.growth", growth, "B")
+lab.record("memory.growth", after_round[-1] - after_round[0], "B")
+lab.record("memory.level_after", len(after_round) - level_rounds, "rounds")
+lab.series("memory.by_round", enumerate(after_round, 1), "B", "rounds")
 for series, key, unit in (
     ("bystander.latency", "latency_ns", "ns"),
     ("daemon.descriptors", "descriptors", "descriptors"),
