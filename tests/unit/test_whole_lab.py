@@ -42,6 +42,12 @@ def test_the_eleventh_lab_comes_after_the_third(tmp_path):
         (SCENARIO, GOOD | {"nodes": {"a": {"memroy": 1}}}, "node 'a': unknown option 'memroy'"),
         (SCENARIO, GOOD | {"full": {"all": {"n": [2]}}}, "[full.all]: unknown value of n '2'"),
         (SCENARIO, GOOD | {"skip": {"x": {"when": {"m": [1]}, "reason": ""}}}, "[skip.x]: unknown axis 'm'"),
+        (
+            SCENARIO,
+            GOOD | {"findings": {"x": {"title": "", "metrics": ["m"], "where": {"m": "1"}}}},
+            "[findings.x]: unknown axis 'm'",
+        ),
+        (VARIANTS, {"v": {"subject": "x", "source": "x", "programs": ["gone"]}}, "unknown program 'gone'"),
         (SCENARIO, GOOD | {"seeds": None}, "seeds: null is no value"),
         (VARIANTS, {"v": {"subject": "x", "source": "x", "patches": ["/gone"]}}, "there is no file /gone"),
         (

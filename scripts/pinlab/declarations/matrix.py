@@ -142,10 +142,14 @@ def _check_opt_out(rule: Skip, scenario: Scenario, values: Choices, catalogue: C
 
 
 def check(name: str, scenario: Scenario, catalogue: Catalogue) -> None:
-    """Its sizes and opt-outs name only axes and values that exist."""
+    """Its sizes, opt-outs and findings name only axes and values that exist."""
     place, values = f"scenario '{name}'", axis_values(scenario, catalogue)
     for rule_name, rule in scenario.skip.items():
         _check_opt_out(rule, scenario, values, catalogue, f"{place}: [skip.{rule_name}]")
+    for finding_name, finding in scenario.findings.items():
+        named = {axis: [value] for axis, value in finding.where.items()}
+        named |= {finding.axis: finding.values} if finding.axis else {}
+        _check_chosen(scenario, named, values, catalogue, f"{place}: [findings.{finding_name}]")
     for size in ("quick", "full"):
         _slices(scenario, values, size, place)
 

@@ -8,7 +8,7 @@ from pinlab.declarations.checking import Declaration, Name
 from pinlab.declarations.links import Link
 from pinlab.declarations.nodes import DEFAULT_NETWORK, Node
 from pinlab.errors import unknown
-from pinlab.results.presentation import Plot, Published
+from pinlab.results.presentation import Finding, Plot, Published
 
 BACKENDS = ("exact", "vm", "native")
 SCHEDULERS = ("steady", "kernel")
@@ -117,6 +117,7 @@ class Scenario(Declaration):
         description="Seconds for one pass of the script, on its own clock and on the host's.",
     )
     headline: list[str] = Field(default=[], description="The metrics that the table shows.")
+    findings: dict[str, Finding] = Field(default={}, description="What the report opens on.")
     plots: dict[str, Plot] = Field(default={}, description="The report's pictures.")
     published: dict[str, Published] = Field(default={}, description="Others' figures, to show beside ours.")
 

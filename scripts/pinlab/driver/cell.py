@@ -35,7 +35,7 @@ def _unnamed_warning(counts: Counts) -> list[str]:
 def presentation(scenario: Scenario) -> dict[str, Any]:
     joined = {network for node in scenario.nodes.values() for network in node.networks}
     return scenario.model_dump(
-        include={"description", "headline", "plots", "published"}, exclude_defaults=True
+        include={"description", "headline", "findings", "plots", "published"}, exclude_defaults=True
     ) | {
         "topology": {
             "nodes": {name: {"networks": node.networks} for name, node in scenario.nodes.items()},

@@ -20,6 +20,7 @@ from pinlab.report import (
     probes,
     published,
     records,
+    study,
     topology,
     wording,
 )
@@ -29,7 +30,7 @@ from pinlab.report.runs import Runs
 from pinlab.report.table import Block, Table
 from pinlab.results import metrics
 from pinlab.results.model import Cell
-from pinlab.results.presentation import Plot, Published
+from pinlab.results.presentation import Finding, Plot, Published
 from pinlab.results.selection import short_name, varying_axes
 
 # What keeps a page of a large matrix quick to make and to open. Its sections share these.
@@ -54,6 +55,7 @@ class Section:
     title: str
     description: str
     caveats: list[str]
+    answers: list[study.Answer]
     findings: list[findings.Finding]
     matrix: dict[str, Any]
     figures: list[Figure]
@@ -102,6 +104,7 @@ def build(
         title=wording.experiment(cells),
         description=str(cells[0].presentation.get("description") or ""),
         caveats=wording.caveats(cells),
+        answers=study.answers(runs, _declared(runs, cells, "findings", Finding).values(), cells),
         findings=findings.find(runs, cells, ranked, growth.find(cells, runs.totals)),
         matrix=matrix.build(cells, offered),
         figures=drawn,

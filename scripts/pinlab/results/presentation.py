@@ -57,6 +57,23 @@ class Plot(Declaration):
         return self
 
 
+class Finding(Declaration):
+    """A table `[findings.NAME]`: a question of the study, which the report opens on and answers from its cells."""
+
+    title: str = Field(description="What is measured or compared.")
+    metrics: list[str] = Field(min_length=1, description="Shown where the back end records them.")
+    where: dict[str, str] = Field(default={}, description="The values of other axes that the cells need.")
+    axis: str | None = Field(default=None, description="The axis whose `values` are compared.")
+    values: list[str] = Field(default=[], description="Each after the first is compared with the first.")
+    published: str = Field(default="", description="What the published study found, with its source.")
+
+    @model_validator(mode="after")
+    def _an_axis_has_values_to_compare(self) -> Self:
+        if (self.axis or self.values) and not (self.axis and len(self.values) > 1):
+            raise ValueError("give an axis and two or more of its values, or neither")
+        return self
+
+
 class Published(Declaration):
     """A table `[published.NAME]`: someone else's figures, to be shown beside ours."""
 
