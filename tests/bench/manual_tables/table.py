@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinlab import paths
+from pinlab.declarations import matrix
+from pinlab.declarations.catalogue import Catalogue
 from pinlab.results.model import Cell
 
 from .figures import Figures
+
+_CATALOGUE = Catalogue((paths.ROOT,))
 
 type Rows = list[list[str]]
 type Layout = Callable[[Figures], Rows]
@@ -36,7 +40,14 @@ def run(scenario: str, options: str = "", **axes: str) -> str:
 
 
 def counted(scenario: str, options: str = "", **axes: str) -> str:
-    return run(scenario, f"--seeds 1 {options}", **axes)
+    """Cells of the full size, as `lab check --full` leaves them in the store. Other axes have their default."""
+    declared = _CATALOGUE.scenario(scenario)
+    values = matrix.axis_values(declared, _CATALOGUE)
+    defaults = {
+        name: values[name][0] if axis.default is None else str(axis.default)
+        for name, axis in declared.axes.items()
+    }
+    return run(scenario, f"--size full --seeds 1 {options}", **defaults | axes)
 
 
 def timed(scenario: str, **axes: str) -> str:

@@ -1,4 +1,4 @@
-"""The D-Bus studies, and calls routed in the kernel."""
+"""The D-Bus studies."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,6 @@ from pinlab.results.model import Cell
 
 from ..figures import Figures
 from ..table import (
-    Entry,
     Rows,
     Table,
     change,
@@ -41,7 +40,6 @@ _PAYERS = {
     for library in libraries.split(",")
 }
 _PHASES = ("receive", "dispatch", "match", "send")
-_ROUTES = "module,direct,dbus-broker,dbus-daemon"
 
 
 def _artifact(folder: Path, cell: Cell, name: str) -> Any:
@@ -145,15 +143,6 @@ def _traffic(figures: Figures) -> Rows:
     return [["", "Ours", "Published"], *([text, count(name)(figures), theirs] for text, name, theirs in rows)]
 
 
-def _over_the_module(size: str) -> Entry:
-    def entry(figures: Figures) -> str:
-        cells = (figures.at(bytes=size), figures.at(bytes=size, route="module"))
-        own, module = (cell.mean("instructions_per_call") for cell in cells)
-        return f"{own / module:.2f}"
-
-    return entry
-
-
 TABLES = [
     Table(
         "pingpong-sizes",
@@ -205,18 +194,16 @@ TABLES = [
         "fanout-phases",
         {
             "daemon": counted(
-                "dbus-fanout", "--trace bpftrace", bus=_DAEMON, bytes="277,17000", nice="0", rules="0"
+                "dbus-fanout", "--trace bpftrace", bus=_DAEMON, bytes="277,17000", kernel="6.12"
             ),
-            "broker": counted(
-                "dbus-fanout", "--trace bpftrace", bus=_BROKER, bytes="17000", nice="0", rules="0"
-            ),
+            "broker": counted("dbus-fanout", "--trace bpftrace", bus=_BROKER, bytes="17000", kernel="6.12"),
         },
         _phases,
         extract=lambda folder, cell: _artifact(folder, cell, "phases.json")["ns_per_signal"],
     ),
     Table(
         "fanout-rules",
-        {"counted": counted("dbus-fanout", bus=_BUSES, nice="0", rules="0,1000")},
+        {"counted": counted("dbus-fanout", bus=_BUSES, rules="0,1000", kernel="6.12")},
         row_for_each(
             "The daemon's instructions",
             each("bus", _BUSES),
@@ -227,39 +214,23 @@ TABLES = [
             },
         ),
     ),
-    Table("limits-refusals", {"counted": counted("dbus-limits", "--size full", bus=_BUSES)}, _refusals),
+    Table("limits-refusals", {"counted": counted("dbus-limits", bus=_BUSES)}, _refusals),
     Table(
         "limits-recovery",
-        {"counted": counted("dbus-limits", "--size full", bus=_BUSES)},
+        {"counted": counted("dbus-limits", bus=_BUSES)},
         column_for_each(
             "",
             each("bus", _BUSES),
             {
                 "Memory before, KiB": count("memory.before", unit="KiB"),
                 "… at its peak": count("memory.peak", unit="KiB"),
-                "… after ten rounds": count("memory.after", unit="KiB"),
-                "… gained since the first": count("memory.growth", unit="KiB"),
+                "… at the end": count("memory.after", unit="KiB"),
+                "… gained since the first round": count("memory.growth", unit="KiB"),
+                "Rounds until it is level": count("memory.level_after"),
                 "The second client's call at rest, virtual µs": count("bystander.idle.median", unit="µs"),
                 "… at worst": count("bystander.worst", unit="µs"),
             },
         ),
     ),
-    Table("traffic", {"captured": run("dbus-traffic")}, _traffic, extract=_traffic_figures),
-    Table(
-        "kernel-bus",
-        {"counted": counted("kernel-bus", route=_ROUTES, bytes="16,6900")},
-        column_for_each(
-            "",
-            each("route", _ROUTES),
-            {
-                "Instructions, 16 bytes": count("instructions_per_call", bytes="16"),
-                "… in client and service": count("marshalling.instructions_per_call", bytes="16"),
-                "… in the kernel": count("kernel.instructions_per_call", bytes="16"),
-                "Switches": count("switches_per_call", 1, bytes="16"),
-                "Instructions, 6,900 bytes": count("instructions_per_call", bytes="6900"),
-                "Ratio to the module, 16 bytes": _over_the_module("16"),
-                "Ratio to the module, 6,900 bytes": _over_the_module("6900"),
-            },
-        ),
-    ),
+    Table("traffic", {"captured": run("dbus-traffic", "--size full")}, _traffic, extract=_traffic_figures),
 ]

@@ -12,7 +12,7 @@ from pinlab.results.detail import Calls
 from pinlab.results.model import Cell
 
 from ..figures import Figures
-from ..table import Rows, Table, counted, run
+from ..table import Rows, Table, run
 
 LAB = paths.ROOT / "tests/bench/build-pairs"
 _PAIRS = [
@@ -142,7 +142,7 @@ TABLES = [
     Table(
         "cycles-and-time",
         {
-            "counted": counted("builds", build=_BUILDS),
+            "counted": run("builds", "--seeds 1", build=_BUILDS),
             "timed": run("builds", "--backend native --budget 0 --seeds 13", build=_BUILDS),
         },
         _against_time,
@@ -155,7 +155,7 @@ TABLES = [
             "theirs": run(
                 "builds", "--backend native --budget 0 --set callgrind=true", build=",".join(PROGRAMS)
             ),
-            "ours": counted("builds", build=",".join(PROGRAMS)),
+            "ours": run("builds", "--seeds 1", build=",".join(PROGRAMS)),
         },
         _against_callgrind,
         extract=_extract,

@@ -32,7 +32,7 @@ _PROGRAMS = {
 }
 _TUNABLES = {"erms": "", "no-erms": "GLIBC_TUNABLES=glibc.cpu.hwcaps=-ERMS "}
 _KERNELS = ("5.10", "6.1", "6.12", "backports")
-_MESSAGES = 100
+_MESSAGES = 200
 _SUITES = {"bullseye": "1.1.1", "bookworm": "3.0", "trixie": "3.5"}
 
 
@@ -142,9 +142,7 @@ TABLES = [
     Table(
         "kernels",
         {
-            "out": counted(
-                "multicast-local", f"--set messages={_MESSAGES}", transport="unix", kernel=",".join(_KERNELS)
-            ),
+            "out": counted("multicast-local", transport="unix", kernel=",".join(_KERNELS)),
             **{f"to-{new}": f"compare out:kernel={old} out:kernel={new}" for old, new in pairwise(_KERNELS)},
         },
         row_for_each(

@@ -18,7 +18,7 @@ def _calibration(figures: Figures) -> Rows:
         ["Rate down, with headers", "3 Mbit/s", f"{measured('fixed', 'down.rate_error', '%')} off"],
         ["Rate up, with headers", "1 Mbit/s", f"{measured('fixed', 'up.rate_error', '%')} off"],
         ["Round trip, with sending time", "110.62 ms", f"{measured('fixed', 'round_trip_error', 'ms')} off"],
-        ["Loss, of 1,000 pings", "5% (99%: ±1.8)", measured("fixed", "loss", "%", 1)],
+        ["Loss, of 10,000 pings", "5% (99%: ±0.6)", measured("fixed", "loss", "%", 1)],
         [
             "Queue, on a line that holds 26 more",
             "20 packets",
@@ -69,7 +69,6 @@ TABLES = [
         {
             "counted": counted(
                 "multicast-local",
-                "--set messages=20",
                 transport=_FEW_TRANSPORTS,
                 listeners="100",
                 interest="all,one-in-ten",
@@ -86,7 +85,10 @@ TABLES = [
     ),
     Table(
         "multicast-net",
-        {"counted": counted("multicast-net")},
+        {
+            "ipv4": counted("multicast-net", faults="2"),
+            "ipv6": counted("multicast-net", family="ipv6", group="source-specific"),
+        },
         column_for_each(
             "",
             {
@@ -124,11 +126,7 @@ TABLES = [
     ),
     Table(
         "shaping",
-        {
-            "counted": counted(
-                "shaping", "--size full", link=_LINKS, shaper=_SHAPERS, ip="4", congestion="cubic"
-            )
-        },
+        {"counted": counted("shaping", link=_LINKS, shaper=_SHAPERS, ip="4", congestion="cubic")},
         row_for_each(
             "Link, shaper",
             {

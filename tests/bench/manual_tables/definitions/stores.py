@@ -82,7 +82,7 @@ TABLES = [
     ),
     Table(
         "keystore-counts",
-        {"counted": counted("keystore", keys="32")},
+        {"counted": counted("keystore", store=_STORES)},
         column_for_each(
             "Operation",
             each("store", _STORES),
@@ -98,7 +98,7 @@ TABLES = [
     ),
     Table(
         "keystore-growth",
-        {"counted": counted("keystore", keys=_KEYS)},
+        {"counted": counted("keystore", store=_STORES, keys=_KEYS)},
         column_for_each(
             "Operation",
             each("store", _STORES),

@@ -218,7 +218,7 @@ TABLES = [
     ),
     Table(
         "const-time-functions",
-        {"counted": counted("const-time", work="rsa2048")},
+        {"counted": counted("const-time", tls=f"{_MEMCMP},{_CONSTANT}", work="rsa2048")},
         _by_function,
         extract=_comparing_functions,
     ),
@@ -238,14 +238,14 @@ TABLES = [
     Table(
         "const-time-alone",
         {
-            "counted": counted("const-time", work="comparisons"),
+            "counted": counted("const-time", tls=f"{_MEMCMP},{_CONSTANT}", work="comparisons"),
             "timed": timed("const-time", work="comparisons"),
         },
         _comparisons_alone,
     ),
     Table(
         "guile",
-        {"counted": counted("guile-gnutls")},
+        {"counted": counted("guile-gnutls", api="record,port")},
         column_for_each(
             "Instructions for a record",
             each("api", "record,port"),
