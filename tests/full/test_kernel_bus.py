@@ -15,11 +15,11 @@ def test_a_planted_fault_makes_the_buses_differ(tmp_path, fault):
 @pytest.mark.parametrize(("bus", "routed"), [("dbus-kernel", "2"), ("dbus-1.16", "none")])
 def test_debians_programs_use_the_session_bus_of_a_lab_vm(bus, routed):
     script = """
-        dbus-test-tool echo --name a.b >/dev/null 2>&1 &
+        dbus-test-tool echo --name=a.b >/dev/null 2>&1 &
         until dbus-send --print-reply --dest=a.b / a.b.C 2>/dev/null; do sleep 0.2; done
         cat /sys/module/mcast/parameters/bus_messages 2>/dev/null || echo none
     """
     said = lab(
-        "vm", "session-bus", "--with", f"bus={bus}", "--", "timeout", "60", "bash", "-ic", script
+        "vm", "session-bus", "--with", f"bus={bus}", "--", "timeout", "-sKILL", "60", "bash", "-ic", script
     ).stdout
     assert said.startswith("method return") and said.split()[-1] == routed

@@ -117,4 +117,5 @@ def run(lab: Lab, machine: Machine) -> None:
         _wakeups(lab, bus)
         _debians_tools(bus)
         _death_of_a_callee(bus)
+        bus.run(f"bus-impostor {SOCKET}")
     _after_dropped_messages(machine)

@@ -1,7 +1,7 @@
-PROGRAMS := bus-traffic bus-races bus-wakeups bus-dropped
+PROGRAMS := bus-traffic bus-races bus-wakeups bus-dropped bus-impostor
 
 bus-%: %.c clients.c clients.h
-	$(CC) -D_GNU_SOURCE $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) $(shell pkg-config --cflags --libs dbus-1)
+	$(CC) -D_GNU_SOURCE $(CFLAGS) -I../mcast-api $(LDFLAGS) -o $@ $(filter %.c,$^) $(shell pkg-config --cflags --libs dbus-1)
 
 bus-traffic: random_messages.c random_messages.h
 
