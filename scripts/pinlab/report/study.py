@@ -82,7 +82,7 @@ def _against(change: MetricChange | None) -> str:
         return ""
     low, high = sorted((change.base, change.new))
     if low > 0 and high >= 1.25 * low:
-        size = f"{high / low:,.2f} times {'more' if change.new > change.base else 'less'}"
+        size = f"{high / low:,.2f} times {'as much' if change.new > change.base else 'less'}"
     else:
         size = wording.percent(change.change_percent)
     return f"\n{size}" + ("" if change.changed else f", {change.verdict}")

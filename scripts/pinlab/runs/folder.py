@@ -97,7 +97,8 @@ class ResultFolder:
         folder = self.place(job)
         cell = Cell.model_validate_json((folder / cell_files.FILE).read_bytes())
         (folder / cell_files.FILE).unlink()
-        # A pass that fails knows only a part of the declaration.
+        # A pass that fails knows only a part of the declaration, and Nix has sorted the findings by name.
+        cell.presentation.pop("findings", None)
         cell.presentation = cell_files.presentation(job.scenario) | cell.presentation
         host_paths.hide_in_logs(folder, self.path)
         missing_library.name_package(cell)
