@@ -46,6 +46,13 @@ def test_there_is_no_answer_without_two_figures_that_can_be_compared(tmp_path, c
     assert answers(tmp_path, cells, **BY_BUS) == {}
 
 
+def test_a_claim_on_all_cells_is_not_made_if_one_failed(tmp_path):
+    claim = {"title": "All hold", "metrics": ["cost"]}
+    cells = [costing(1, bus="old"), costing(2, bus="new")]
+    assert answers(tmp_path / "ok", cells, **claim) == {"All hold": [["old", "1"], ["new", "2"]]}
+    assert answers(tmp_path / "not", [*cells, costing(3, bus="near", status="failed")], **claim) == {}
+
+
 def test_the_page_opens_on_the_finding_and_keeps_its_text_as_text(tmp_path):
     cells = [costing(1_800_000, bus="old"), costing(1_000_000, bus="new")]
     for each in cells:

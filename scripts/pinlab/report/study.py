@@ -27,7 +27,7 @@ def answers(runs: Runs, declared: Iterable[Finding], cells: list[Cell]) -> list[
     """None for a question whose cells or metrics this run lacks."""
     found = []
     for finding in declared:
-        fitting = [cell for cell in cells if cell.status == "ok" and _fits(cell, finding)]
+        fitting = [cell for cell in cells if _fits(cell, finding)]
         for group in _groups(fitting, finding):
             names = [name for name in finding.metrics if all(name in cell.metrics for cell in group)]
             # Without a comparison, what a guest has merely counted is a figure even on an emulated clock.
@@ -52,10 +52,11 @@ def _fits(cell: Cell, finding: Finding) -> bool:
 def _groups(cells: list[Cell], finding: Finding) -> list[list[Cell]]:
     """Cells that are compared differ on that axis alone. The first value must be among them."""
     if not (axis := finding.axis):
-        return [cells] if 0 < len(cells) <= _MOST_CELLS else []
+        # The title may claim something of all of them.
+        return [cells] if 0 < len(cells) <= _MOST_CELLS and all(c.status == "ok" for c in cells) else []
     groups: dict[frozenset[tuple[str, str]], list[Cell]] = {}
     for value in finding.values:
-        for cell in (cell for cell in cells if cell.axes.get(axis) == value):
+        for cell in (cell for cell in cells if cell.axes.get(axis) == value and cell.status == "ok"):
             groups.setdefault(frozenset(cell.axes.items() - {(axis, value)}), []).append(cell)
     return [group for group in groups.values() if group[1:] and group[0].axes[axis] == finding.values[0]]
 
