@@ -133,7 +133,11 @@ def test_the_links_module_has_the_options_of_a_declared_link():
 def test_every_scenario_that_needs_no_exact_is_a_test_with_a_guest_for_each_node():
     tests = evaluate('mapAttrs (_: lab.util.pick [ "vms" "vlans" ]) nixosTests')
     catalogue = Catalogue((ROOT,))
-    assert catalogue.scenario_folders.keys() - tests.keys() == {"dbus-limits", "multicast-net"}
+    assert catalogue.scenario_folders.keys() - tests.keys() == {
+        "dbus-limits",
+        "dbus-startup",
+        "multicast-net",
+    }
     for name in catalogue.scenario_folders.keys() & tests.keys():
         scenario = catalogue.scenario(name)
         assert tests[name]["vlans"] == list(range(1, len(scenario.networks) + 1))
