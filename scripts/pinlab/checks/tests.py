@@ -21,8 +21,11 @@ from pinlab.host.scratch import scratch_in_cache
 
 
 class _Pytest:
-    def __init__(self, arguments: list[str], cleanup: ExitStack, output: IO[bytes] | None = None) -> None:
-        folder = Path(tempfile.mkdtemp(prefix=""))
+    def __init__(
+        self, arguments: list[str], cleanup: ExitStack, part: str = "", output: IO[bytes] | None = None
+    ) -> None:
+        # Short, since tests put sockets there.
+        (folder := Path(tempfile.gettempdir(), part)).mkdir(exist_ok=True)
         self._report = folder / "report.xml"
         self.process = subprocess.Popen(
             [DEV, "pytest", "-q", f"--junitxml={self._report}", f"--basetemp={folder}/t", *arguments],
@@ -67,7 +70,7 @@ def _file_by_file(tally: Tally, files: list[str], ledger: Ledger, cleanup: ExitS
         while waiting and len(running) < len(os.sched_getaffinity(0)):
             output: IO[bytes] = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             name = waiting.pop(0)
-            running[name] = _Pytest([name], cleanup, output), output
+            running[name] = _Pytest([name], cleanup, str(len(waiting)), output), output
         time.sleep(0.1)
         for name in [name for name, (one, _) in running.items() if one.process.poll() is not None]:
             pytest, output = running.pop(name)
