@@ -1,6 +1,5 @@
 """Runs pytest, and adds its verdicts to the tally."""
 
-import hashlib
 import os
 import signal
 import subprocess
@@ -16,7 +15,7 @@ from pinlab.checks.ledger import Ledger
 from pinlab.checks.linters import DEV, own_files
 from pinlab.checks.scope import Scope
 from pinlab.checks.tally import Tally
-from pinlab.files import short_key
+from pinlab.files import sha256_of, short_key
 from pinlab.host.scratch import scratch_in_cache
 
 
@@ -52,10 +51,7 @@ class _Pytest:
 
 def _contents() -> str:
     """A test may read any file of the checkout."""
-    digest = hashlib.sha256()
-    for name in own_files():
-        digest.update(os.fsencode(name) + b"\0" + hashlib.sha256((paths.ROOT / name).read_bytes()).digest())
-    return digest.hexdigest()
+    return short_key(*(f"{name} {sha256_of(paths.ROOT / name)}" for name in own_files()))
 
 
 def _file_by_file(tally: Tally, files: list[str], ledger: Ledger, cleanup: ExitStack) -> None:

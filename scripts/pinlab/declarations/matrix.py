@@ -85,11 +85,15 @@ def _check_chosen(
                 )
 
 
-def _slices(scenario: Scenario, values: Choices, size: str, place: str) -> list[Choices]:
-    defaults = {
+def default_choices(scenario: Scenario, values: Choices) -> Choices:
+    return {
         name: values[name][:1] if axis.default is None else [str(axis.default)]
         for name, axis in scenario.axes.items()
     }
+
+
+def _slices(scenario: Scenario, values: Choices, size: str, place: str) -> list[Choices]:
+    defaults = default_choices(scenario, values)
     _check(defaults, values, f"{place}: option 'default'")
     slices = []
     for name, table in sorted((scenario.quick if size == "quick" else scenario.full).items()):

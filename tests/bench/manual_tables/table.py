@@ -42,11 +42,8 @@ def run(scenario: str, options: str = "", **axes: str) -> str:
 def counted(scenario: str, options: str = "", **axes: str) -> str:
     """Cells of the full size, as `lab check --full` leaves them in the store. Other axes have their default."""
     declared = _CATALOGUE.scenario(scenario)
-    values = matrix.axis_values(declared, _CATALOGUE)
-    defaults = {
-        name: values[name][0] if axis.default is None else str(axis.default)
-        for name, axis in declared.axes.items()
-    }
+    choices = matrix.default_choices(declared, matrix.axis_values(declared, _CATALOGUE))
+    defaults = {name: value for name, [value] in choices.items()}
     return run(scenario, f"--size full --seeds 1 {options}", **defaults | axes)
 
 

@@ -1,7 +1,7 @@
 """D-Bus messages that the kernel routes."""
 
 from ..figures import Figures
-from ..table import Entry, Table, change, column_for_each, count, counted, each, row_for_each
+from ..table import Entry, Table, change, column_for_each, count, counted, each, joined, row_for_each
 
 _DAEMON, _KERNEL = "dbus-1.16", "dbus-kernel"
 _BUSES = f"{_DAEMON},{_KERNEL}"
@@ -21,8 +21,8 @@ def _gain(metric: str) -> Entry:
     return entry
 
 
-def _both(metric: str, digits: int = 0) -> Entry:
-    return lambda figures: " / ".join(count(metric, digits, bus=bus)(figures) for bus in (_DAEMON, _KERNEL))
+def _both(metric: str) -> Entry:
+    return joined(" / ", count(metric, bus=_DAEMON), count(metric, bus=_KERNEL))
 
 
 def _over_the_module(size: str) -> Entry:
