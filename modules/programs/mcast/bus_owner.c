@@ -108,13 +108,6 @@ static int mcast_prepare_names(struct mcast_prepared *new)
 	return 0;
 }
 
-static struct mcast_sock *mcast_joined(struct mcast_group *group, u64 id)
-{
-	struct mcast_sock *member = mcast_member_find(group, id);
-
-	return member && member->state == MCAST_JOINED ? member : NULL;
-}
-
 static void mcast_add_filter(struct mcast_filters *to, struct mcast_filters *new)
 {
 	if (to->count == MCAST_BUS_MAX_FILTERS)

@@ -31,12 +31,6 @@ static bool mcast_bus_can_take(const struct mcast_sock *member)
 	       !mcast_queue_full(&member->queue);
 }
 
-static void mcast_bus_deliver(struct mcast_sock *member, struct sk_buff *skb)
-{
-	mcast_queue_put(&member->queue, skb);
-	member->sk.sk_data_ready(&member->sk);
-}
-
 /* Returns @caller's number of calls if there is no such call. */
 static u32 mcast_bus_find_call(const struct mcast_peer *caller, u64 callee,
 			       u32 serial)
@@ -89,7 +83,7 @@ static bool mcast_bus_unicast(struct mcast_sock *sender, struct sk_buff *skb,
 	if ((envelope->type == DBUS_RETURN || envelope->type == DBUS_ERROR) &&
 	    !mcast_bus_accept_reply(to->peer, sender->id, envelope->reply_serial))
 		return false;
-	mcast_bus_deliver(to, skb);
+	mcast_deliver(to, skb);
 	return true;
 }
 
@@ -124,7 +118,7 @@ static bool mcast_bus_broadcast(struct mcast_group *group, struct sk_buff *skb)
 	}
 	*last = NULL;
 	for (member = first; member; member = member->next_recipient)
-		mcast_bus_deliver(member, skb);
+		mcast_deliver(member, skb);
 	return true;
 }
 

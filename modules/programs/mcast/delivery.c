@@ -72,13 +72,10 @@ static bool mcast_blocks(const struct mcast_sock *member)
 static struct mcast_sock *mcast_addressee(struct mcast_group *group,
 					  const struct sockaddr_mcast *to)
 {
-	struct mcast_sock *member;
 	struct mcast_name *name;
 
-	if (to->smc_member) {
-		member = mcast_member_find(group, to->smc_member);
-		return member && member->state == MCAST_JOINED ? member : NULL;
-	}
+	if (to->smc_member)
+		return mcast_joined(group, to->smc_member);
 	name = mcast_name_find(group, to->smc_name);
 	return name ? name->member : NULL;
 }
@@ -117,12 +114,6 @@ static int mcast_select(struct mcast_sock *sender,
 	}
 	*last = NULL;
 	return 0;
-}
-
-static void mcast_deliver(struct mcast_sock *member, struct sk_buff *skb)
-{
-	mcast_queue_put(&member->queue, skb);
-	member->sk.sk_data_ready(&member->sk);
 }
 
 /* Queues @skb for all of its recipients, or for none. */

@@ -247,4 +247,19 @@ int mcast_quota_reserve(kuid_t uid, size_t bytes);
 void mcast_quota_return(kuid_t uid, size_t bytes);
 bool mcast_quota_unused(void);
 
+/* For plain groups and buses alike, under the group's lock. */
+
+static inline struct mcast_sock *mcast_joined(struct mcast_group *group, u64 id)
+{
+	struct mcast_sock *member = mcast_member_find(group, id);
+
+	return member && member->state == MCAST_JOINED ? member : NULL;
+}
+
+static inline void mcast_deliver(struct mcast_sock *member, struct sk_buff *skb)
+{
+	mcast_queue_put(&member->queue, skb);
+	member->sk.sk_data_ready(&member->sk);
+}
+
 #endif /* _MCAST_INTERNAL_H */
