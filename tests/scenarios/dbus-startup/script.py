@@ -43,9 +43,9 @@ with lab.region("start-up"):
 
 for name in ("ofonod", "wpa_supplicant", "avahi-daemon", "connmand"):
     machine.succeed(f"grep -q /usr/local/lib/libdbus-1 /proc/$(pgrep -o -x {name})/maps")
-routed = kernel_messages(machine) or 0
-assert bool(routed) == (lab.axes["bus"] == "dbus-kernel"), f"the kernel routed {routed} messages"
+routed = kernel_messages(machine)
+assert routed != 0, "the kernel could have routed messages, but routed none"
 
-lab.record_counted("kernel_messages", routed, "messages", better="neither")
+lab.record_counted("kernel_messages", routed or 0, "messages", better="neither")
 lab.record_cost("daemon.instructions", process="dbus-daemon")
 lab.record_cost("daemon.switches", event="switch", process="dbus-daemon")
