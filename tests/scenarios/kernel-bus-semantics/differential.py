@@ -7,6 +7,7 @@ from itertools import zip_longest
 from pinlab.driver.lab import Lab
 from pinlab.driver.machine import Machine
 from pinlab.scripting.dbus import ADDRESS, SOCKET, kernel_messages
+from pinlab.scripting.kernel import lacking
 
 OURS, DEBIANS = "/usr/local", "/usr"
 _LIBRARIES = {OURS: "/usr/local/lib", DEBIANS: "/usr/lib/x86_64-linux-gnu"}
@@ -43,7 +44,8 @@ def _running(machine: Machine, prefix: str, under: str = "") -> Iterator[Bus]:
 
 def _same_traffic(lab: Lab, machine: Machine) -> None:
     compared = routed = 0
-    for seed in range(1, lab.settings["seeds"] + 1):
+    seeds = lab.settings["seeds" if lacking(machine, "KASAN") else "sanitised_seeds"]
+    for seed in range(1, seeds + 1):
         received, in_kernel = {}, {}
         for prefix in (DEBIANS, OURS):
             with _running(machine, prefix) as bus:
