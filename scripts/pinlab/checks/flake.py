@@ -14,6 +14,7 @@ from pinlab.declarations import matrix
 from pinlab.declarations.catalogue import Catalogue
 from pinlab.errors import LabError
 from pinlab.files import short_key
+from pinlab.runs.jobs import Job
 
 _NAMES = paths.ROOT / "modules/nix/output-names.nix"
 _WHOLE = "nix flake check"
@@ -37,14 +38,12 @@ def full_cells(catalogue: Catalogue) -> Iterator[Batch]:
     """By scenario. They are the builds of `lab run SCENARIO --size full --seeds 1`."""
     for name in sorted(catalogue.scenario_folders):
         scenario = catalogue.scenario(name)
-        cell = {"scenario": name, "backend": scenario.backends[0], "size": "full", "seeds": [1]}
-        yield {
-            f"cells.{name} {' '.join(map('='.join, sorted(axes.items())))}".rstrip(): {
-                "kind": "run",
-                "of": cell | {"axes": axes},
-            }
-            for axes in matrix.points(name, scenario, catalogue, "full", scenario.backends[0], {})
-        }
+        backend = scenario.backends[0]
+        jobs = (
+            Job(name, scenario, backend, dict(sorted(axes.items())), "full", seeds=[1])
+            for axes in matrix.points(name, scenario, catalogue, "full", backend, {})
+        )
+        yield {f"cells.{job.cell}": job.derivation() for job in jobs}
 
 
 def _build(workspace: Workspace, batch: Batch, tally: Tally) -> dict[str, bool]:
