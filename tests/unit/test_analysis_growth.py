@@ -36,6 +36,23 @@ def test_shapes(values: list[int], shape: str) -> None:
     assert fit and fit.shape == shape
 
 
+@pytest.mark.parametrize("ratio", [2, 4, 10])
+@pytest.mark.parametrize("past_the_step", [1, 2])
+@pytest.mark.parametrize("height", [10, 100])
+def test_a_step_in_a_linear_cost_is_no_steep_power(ratio, past_the_step, height):
+    sizes = [ratio**power for power in range(-3, 1)]
+    fit = growth.fit([(size, [1 + size + height * (size >= sizes[-past_the_step])]) for size in sizes])
+    assert fit.shape in ("irregular", "linear", "sublinear")
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.sampled_from([2, 4, 10]), st.floats(-4, 2), st.floats(0, 10))
+def test_a_quadratic_term_that_overtakes_a_linear_one_is_no_step(ratio, linear, start_up):
+    sizes = [ratio**power for power in range(-3, 1)]
+    fit = growth.fit([(size, [start_up + 10**linear * size + size**2]) for size in sizes])
+    assert fit.shape in ("linear", "superlinear", "quadratic")
+
+
 def test_sizes_and_versions_are_told_apart() -> None:
     texts = ["256", "16kB", "16 KiB", "3.2MB", "1B", "6.12", "0", "-5", "rsa2048"]
     assert [growth.parse_size(text) for text in texts] == [256, 16e3, 16384, 3.2e6, 1, None, None, None, None]

@@ -18,6 +18,8 @@ _SHAPES = ((0.8, "sublinear"), (SUPERLINEAR, "linear"), (1.7, "superlinear"), (2
 # A fraction needs a unit, or versions such as 6.12 would pass for sizes.
 _SIZE = re.compile(r"(\d{1,18})|(\d{1,18}(?:\.\d+)?) ?(?:([kKMG])(i?)B?|B)")
 _FITTED_POINTS = 4
+# A linear term that gives way to a quadratic one bends by under 0.5, even with sizes a factor of ten apart.
+_LARGEST_BEND = 0.6
 
 
 class Fit(NamedTuple):
@@ -101,18 +103,14 @@ def fit(points: Sequence[tuple[float, Sequence[float]]]) -> Fit | None:
     if max(values) / min(values) - 1 <= max(0.02, 8 * noise):
         return Fit(0.0, "flat", 0.0, median(values), *ends)
     scaled = [size / sizes[-1] for size in sizes]
-    if not all(after > before for before, after in pairwise(values)):
-        slope, offset = linear_regression([math.log(x) for x in scaled], [math.log(y) for y in values])
-        falling = all(after <= before for before, after in pairwise(values))
-        return Fit(slope, "falling" if falling else "irregular", 0.0, math.exp(offset), *ends)
-
-    def best(exponents: list[float]) -> float:
-        return min(exponents, key=lambda exponent: _least_squares(scaled, values, exponent)[0])
-
-    rough = best([step / 10 for step in range(1, 41)])
-    exponent = round(best([rough + step / 100 for step in range(-9, 10)]), 2)
-    shape = next((name for limit, name in _SHAPES if exponent < limit), "worse than quadratic")
-    return Fit(exponent, shape, *_least_squares(scaled, values, exponent)[1:], *ends)
+    if all(after > before for before, after in pairwise(values)):
+        exponent = _exponent(scaled, values)
+        if exponent < SUPERLINEAR or not _crosses_a_step(scaled, values):
+            shape = next((name for limit, name in _SHAPES if exponent < limit), "worse than quadratic")
+            return Fit(exponent, shape, *_least_squares(scaled, values, exponent)[1:], *ends)
+    slope, offset = linear_regression([math.log(x) for x in scaled], [math.log(y) for y in values])
+    falling = all(after <= before for before, after in pairwise(values))
+    return Fit(slope, "falling" if falling else "irregular", 0.0, math.exp(offset), *ends)
 
 
 def find(cells: Sequence[Cell], totals: Callable[[Cell], Totals | None]) -> list[Growth]:
@@ -134,6 +132,19 @@ def find(cells: Sequence[Cell], totals: Callable[[Cell], Totals | None]) -> list
                     functions = _growing_functions(line, totals) if steep and whole else []
                     found.append(Growth(first.scenario, first.backend, others, axis, name, fitted, functions))
     return found
+
+
+def _exponent(sizes: list[float], values: list[float]) -> float:
+    def best(exponents: list[float]) -> float:
+        return min(exponents, key=lambda exponent: _least_squares(sizes, values, exponent)[0])
+
+    rough = best([step / 10 for step in range(1, 41)])
+    return round(best([rough + step / 100 for step in range(-9, 10)]), 2)
+
+
+def _crosses_a_step(sizes: list[float], values: list[float]) -> bool:
+    """A steep power fits a step closely, but not with one exponent at both ends."""
+    return abs(_exponent(sizes[:3], values[:3]) - _exponent(sizes[-3:], values[-3:])) > _LARGEST_BEND
 
 
 def _least_squares(sizes: list[float], values: list[float], exponent: float) -> tuple[float, float, float]:
