@@ -56,6 +56,18 @@ def test_twenty_self_comparisons_on_other_seeds_raise_no_alarm() -> None:
         assert diff(*profiles) == []
 
 
+def test_other_seeds_list_a_function_in_about_one_cell_of_a_thousand() -> None:
+    draw = random.Random(1)
+
+    def side(seeds):
+        names = (functions.Function("program", f"f{number}", "user") for number in range(5))
+        return functions.Totals(seeds, {name: [round(draw.gauss(1e6, 1e3)) for _ in seeds] for name in names})
+
+    alarms = [functions.diff(side([1, 2, 3, 4, 5]), side([6, 7, 8, 9, 10])).changes for _ in range(3000)]
+    # Three are expected.
+    assert sum(any(change.verdict != "unsure" for change in changes) for changes in alarms) <= 8
+
+
 def test_pairing_sees_through_a_spread_far_larger_than_the_change() -> None:
     base = [80_000_000, 80_200_017, 79_900_003, 80_100_040, 79_800_001]
     new = [count + more for count, more in zip(base, (1700, 1712, 1691, 1697, 1700), strict=True)]

@@ -146,7 +146,9 @@ def _changes(
 ) -> Iterator[FunctionChange]:
     total, whole = counts.mean(before), counts.shift(before, after, paired=paired)
     differing = {key: (old, now) for key, (old, now) in rows.items() if old != now}
-    level = _LEVEL / max(1, sum(counts.varies(old, now) for old, now in differing.values()))
+    noisy = sum(counts.varies(old, now) for old, now in differing.values())
+    # Under other seeds, every function that works on random data differs by chance, in every cell.
+    level = (_LEVEL if paired else counts.LEVEL) / max(1, noisy)
     for key, (old, now) in differing.items():
         if least and abs(sum(now) / len(now) - sum(old) / len(old)) < least:
             continue
