@@ -23,7 +23,7 @@ NEW_OPTION = """--- /dev/null
 
 
 def test_one_scenario_on_all_four_with_the_functions_that_changed(tmp_path):
-    cells = run_cells(tmp_path, *UNIX, "--with", f"kernel={','.join(DEBIAN)}", "--seeds", 3)
+    cells = run_cells(tmp_path, *UNIX, "--with", f"kernel={','.join(DEBIAN)}", "--scheduler", "kernel")
     for cell in cells:
         counts = {
             site: n[0] for site, n in profile(tmp_path, cell).instructions.items() if site.space == "kernel"

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import toy_project as toy
 from lab_cli import ROOT, run_cells, samples
 from user_shell import shell
 
@@ -15,11 +16,21 @@ def blocks(page):
 def test_the_readme(tmp_path):
     (tmp_path / "scripts").symlink_to(ROOT / "scripts")
     shutil.copy(ROOT / "README.org", tmp_path)
-    commands = [line for _, text in blocks("README.org") for line in text.splitlines()]
+    commands = [line for _, text in blocks("README.org")[:-1] for line in text.splitlines()]
     commands.remove("scripts/lab check")  # That is what runs this test.
     said = shell("\n".join(commands), tmp_path).stdout
     assert "after against before" in said
     assert len(list(tmp_path.glob("lab-results/2*/report.html"))) == 2
+
+
+def test_the_readmes_commands_for_a_project_of_ones_own(tmp_path):
+    (tmp_path / "GNUmakefile").write_text("mylib-bench: toy.c\n\t$(CC) $(CFLAGS) -o $@ $<\n")
+    toy.git(tmp_path, "tag", "v1.0", toy.commit(tmp_path, "start", 900_000))
+    toy.git(tmp_path, "update-ref", "refs/remotes/origin/main", "HEAD")
+    toy.commit(tmp_path, "fewer turns", 1000)
+    said = shell(blocks("README.org")[-1][1], tmp_path).stdout
+    assert "varying" in said and "fewer turns" in said
+    assert any("mylib-bench" in job.read_text() for job in tmp_path.glob(".github/workflows/*"))
 
 
 def test_the_example_scenario(tmp_path):

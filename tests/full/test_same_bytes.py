@@ -80,7 +80,7 @@ def test_a_patch_that_does_not_apply_is_named(tmp_path):
     arguments = ("tls-throughput", "--with", "tls=wolfssl-plain", "--patch", f"wolfssl={patch}")
     [cell] = run_cells(tmp_path, *arguments, status=1, env=THROUGH_GUIX)
     assert (
-        "cannot build wolfssl-plain" in cell["error"]
+        "cannot build wolfssl-source" in cell["error"]
         and "dbus-read-64k.patch does not apply" in cell["error"]
     )
 

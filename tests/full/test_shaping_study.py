@@ -5,9 +5,9 @@ def test_the_adaptive_shaper_keeps_a_steady_link_busy_without_a_stall(tmp_path):
     steady = ("--with", "link=steady", "--with", "ip=4", "--with", "congestion=cubic")
     cells = run_cells(tmp_path, "shaping", "--size", "full", "--with", "shaper=none,adaptive", *steady)
     by_shaper = {cell["axes"]["shaper"]: cell for cell in cells}
-    assert samples(by_shaper["none"], "stalls")[0] > 0
-    assert samples(by_shaper["adaptive"], "stalls") == [0]
-    assert 85 <= samples(by_shaper["adaptive"], "link_use")[0] <= 100
+    assert min(samples(by_shaper["none"], "stalls")) > 0
+    assert samples(by_shaper["adaptive"], "stalls") == [0, 0, 0]
+    assert all(85 <= use <= 100 for use in samples(by_shaper["adaptive"], "link_use"))
 
 
 def test_tracers_see_the_bottleneck(tmp_path):

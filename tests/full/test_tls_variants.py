@@ -6,8 +6,8 @@ from lab_cli import lab, run_cells, samples
 def test_memory_pools_avoid_malloc_but_cost_more_than_static_buffers(tmp_path):
     variants = "tls=wolfssl-study-staticmemory,wolfssl-study-static-buffers"
     pools, buffers = run_cells(tmp_path, "tls-records", "--with", variants, "--with", "io=callback")
-    assert samples(pools, "allocations") == samples(buffers, "allocations") == [0]
-    assert samples(pools, "encrypt.instructions") > samples(buffers, "encrypt.instructions")
+    assert samples(pools, "allocations") == samples(buffers, "allocations") == [0, 0, 0]
+    assert min(samples(pools, "encrypt.instructions")) > max(samples(buffers, "encrypt.instructions"))
 
 
 def test_the_wolfssl_that_refuses_bare_host_names_works_as_a_client(tmp_path):
