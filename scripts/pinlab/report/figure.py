@@ -15,6 +15,7 @@ _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star", "triangle-down", "cross")
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 _PATTERNS = ("", "/", ".", "\\", "x", "-", "|", "+")
+MOST_TRACES = len(_COLOURS)
 
 
 @dataclass
@@ -69,7 +70,7 @@ def bar_style(index: int) -> Json:
 
 def legible[T](traces: Sequence[T]) -> Iterator[tuple[T, ...]]:
     """Split what would need more colours than there are into several pictures."""
-    return batched(traces, len(_COLOURS), strict=False)
+    return batched(traces, MOST_TRACES, strict=False)
 
 
 def height_for(rows: int, each: int = 26) -> int:

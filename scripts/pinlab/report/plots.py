@@ -65,15 +65,25 @@ def _across(unit: str, plot: Plot, data: list[Json]) -> Json:
     return figure.log_axis(unit, (x for trace in data for x in trace["x"])) if plot.log else figure.axis(unit)
 
 
-def _bars(
-    title: str, unit: str, plot: Plot, members: list[tuple[str, Cell]], axes: list[str]
-) -> Iterator[Figure]:
-    along = [plot.axis] if plot.axis else axes
+def _bar_groups(
+    members: list[tuple[str, Cell]], axes: list[str], along: list[str]
+) -> dict[str, dict[str, Metric]]:
+    """By legend, and then by row."""
     others = [axis for axis in axes if axis not in along]
     groups: dict[str, dict[str, Metric]] = {}
     for name, cell in members:
         row = short_name(cell, along)
         groups.setdefault(_legend(name, cell, members, others), {})[row] = cell.metrics[name]
+    return groups
+
+
+def _bars(
+    title: str, unit: str, plot: Plot, members: list[tuple[str, Cell]], axes: list[str]
+) -> Iterator[Figure]:
+    groups = _bar_groups(members, axes, [plot.axis] if plot.axis else axes)
+    if len(groups) > figure.MOST_TRACES:
+        # A row for each cell keeps its metrics together, and leaves no gaps in a sparse matrix.
+        groups = _bar_groups(members, axes, axes)
     for some in figure.legible(list(groups.items())):
         for rows in batched(dict.fromkeys(row for _, bars in some for row in bars), _ROWS, strict=False):
             data = [
@@ -143,6 +153,9 @@ def _sweeps(
     ]
     if all(len(line) < 2 for _, line in lines):
         return
+    if len(lines) > figure.MOST_TRACES:
+        # Cells with one size would scatter the curves over several pictures.
+        lines = [(name, line) for name, line in lines if len(line) > 1]
     for some in figure.legible(lines):
         data: list[Json] = []
         caption = "Medians. Dotted: constant + factor · size^exponent, fitted to the largest sizes."
@@ -200,7 +213,10 @@ def _series(runs: Runs, title: str, plot: Plot, cell: Cell) -> Iterator[Figure]:
                 }
             )
         layout = {"xaxis": figure.axis(times.pop()), "showlegend": True, "hovermode": "x unified"}
-        layout["yaxis"] = figure.axis(units[0], log=plot.log, rangemode="tozero")
+        left = (y for trace in data if trace["yaxis"] == "y" for y in trace["y"])
+        layout["yaxis"] = (
+            figure.log_axis(units[0], left) if plot.log else figure.axis(units[0], rangemode="tozero")
+        )
         if units[1:]:
             right = {"overlaying": "y", "side": "right", "showgrid": False, "rangemode": "tozero"}
             layout["yaxis2"] = {**figure.axis(units[1]), **right}

@@ -1,5 +1,14 @@
 // Draws each figure with plotly.js as it nears the screen, in the colours of the reader's theme.
 
+// In at most two lines of `room` characters.
+function tickText(name, room) {
+  const words = name.split(" ");
+  const splits = words.map((_, at) => [words.slice(0, at).join(" "), words.slice(at).join(" ")]);
+  const width = (lines) => Math.max(...lines.map((line) => line.length));
+  const lines = name.length > room ? splits.sort((a, b) => width(a) - width(b))[0].filter(Boolean) : [name];
+  return lines.map((line) => (line.length > room ? `${line.slice(0, room / 2)}…${line.slice(-room / 2)}` : line)).join("<br>");
+}
+
 function drawPlot(container) {
   if (!window.Plotly) document.head.append(element("script", { text: document.getElementById("plotly").text }));
   const { data, layout, height } = dataAfter(container);
@@ -13,7 +22,7 @@ function drawPlot(container) {
   if (layout.yaxis.categoryarray) {
     const room = Math.floor(container.clientWidth / 16);
     const tickvals = layout.yaxis.categoryarray;
-    const ticktext = tickvals.map((name) => (name.length > room ? `${name.slice(0, room / 2)}…${name.slice(-room / 2)}` : name));
+    const ticktext = tickvals.map((name) => tickText(name, room));
     Object.assign(layout.yaxis, { tickvals, ticktext, ticks: "outside", tickcolor: "transparent", showgrid: false });
     for (const trace of data) trace.hovertext ??= trace.y;
   }

@@ -228,7 +228,7 @@ TABLES = [
                 "… gained since the first round": count("memory.growth", unit="KiB"),
                 "Rounds until it is level": count("memory.level_after"),
                 "The second client's call at rest, virtual µs": count("bystander.idle.median", unit="µs"),
-                "… at worst": count("bystander.worst", unit="µs"),
+                "… at worst, during an attempt": count("bystander.worst", unit="µs"),
             },
         ),
     ),
