@@ -199,7 +199,7 @@ def _series(runs: Runs, title: str, plot: Plot, cell: Cell) -> Iterator[Figure]:
     if len(units) > 2 or len(times) > 1:
         runs.complain(f"the plot '{title}' needs series with one time scale and at most two units")
     elif curves:
-        data = []
+        data: list[Json] = []
         for index, (name, curve) in enumerate(curves.items()):
             points = _thinned(curve.points)
             data.append(
