@@ -23,6 +23,8 @@ _EXCUSES = {
     metrics.CYCLES: ("the estimated cycles are", "the estimated cycles may be"),
     metrics.TIME: ("the estimated time is", "the estimated time may be"),
 }
+_TIME_REACH = 4
+"""In thresholds. Threads meet in another order under each seed, and to narrow that to one takes dozens of seeds."""
 _LEAST_REPEATS = 15
 _NANOSECONDS = {"ns": 1, "us": 1e3, "µs": 1e3, "ms": 1e6, "s": 1e9}
 _EVENT_UNITS = ("calls", "switches", "events")
@@ -124,15 +126,14 @@ class Scales:
             one_seed = change.spread is None and change.delta
             return _continued(found, ": one seed, so the spread is unknown") if one_seed else None
         at_risk = change.worst_loss_percent > self.percent
-        if not past and (self._spreads_by_layout(found, change) or (self.spent and self._is_sure(change))):
+        if not past and (self._mean_is_enough(found, change) or (self.spent and self._is_sure(change))):
             return _continued(found, ": its interval reaches past the threshold") if at_risk else None
         return self._undecided(found, change, "at risk" if at_risk else "unsure")
 
-    def _spreads_by_layout(self, found: Finding, change: MetricChange) -> bool:
+    def _mean_is_enough(self, found: Finding, change: MetricChange) -> bool:
         """Layout spreads an estimate more than a count, and the count is judged too. No count stands for waits."""
         if found.metric == metrics.TIME:
-            cycles = self.cell.metrics.get(metrics.CYCLES)
-            return cycles is not None and change.reach_percent(1) <= 2 * cycles.reach_percent(1)
+            return max(map(abs, change.interval_percent or [0])) <= _TIME_REACH * self.percent
         return change.clock == "estimated"
 
     def _undecided(self, found: Finding, change: MetricChange, kind: Kind) -> Finding:

@@ -10,7 +10,7 @@ from pinlab.judging.measuring import Iterations, Measure, Seeds, cell_key
 from pinlab.progress import Progress, counted
 from pinlab.results.benchmarks import suite_axes
 
-_GROWTH = 4  # A few seeds tell the spread only roughly, and may ask for far more than it takes.
+_GROWTH = 2  # A few seeds tell the spread only roughly, and may ask for far more than it takes.
 
 
 @dataclass(frozen=True)
