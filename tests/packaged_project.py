@@ -11,7 +11,7 @@ from pinlab.tools import trees
 from toy_project import git
 
 # No test asks a server for a substitute or for the registry.
-_OFFLINE = {"NIX_CONFIG": "substituters =\nflake-registry =", "GUIX_BUILD_OPTIONS": "--no-substitutes"}
+OFFLINE = {"NIX_CONFIG": "substituters =\nflake-registry =", "GUIX_BUILD_OPTIONS": "--no-substitutes"}
 _BLANK = f"/xxx/store/{'0' * 32}"
 _MAIN = '#include <stdlib.h>\nvoid work(void);\nint main(void) { work(); return !getenv("WRAPPED"); }\n'
 # Only the debug file has the name of `spin`.
@@ -92,7 +92,7 @@ def create(project, turns=1000000):
 
 def project(tmp_path, monkeypatch):
     """A fixture."""
-    for name, value in _OFFLINE.items():
+    for name, value in OFFLINE.items():
         monkeypatch.setenv(name, value)
     return create(tmp_path / "my project")
 

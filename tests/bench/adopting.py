@@ -6,6 +6,8 @@ import subprocess
 import time
 from contextlib import closing
 
+import costs
+
 import toy_project as toy
 from ci_runner import Runner
 from lab_cli import lab
@@ -18,7 +20,7 @@ _PAIRS = paths.ROOT / "tests/bench/build-pairs"
 _LZ4 = "--source lz4=. --flags lz4=HAVE_MULTITHREAD=0 --setup 'seq 300000 >data' -- lz4 -4 data"
 
 
-def _lz4(project):
+def _lz4(project, root):
     pin = lock.read(DEFAULT_SUITE, _PAIRS / lock.RELATIVE)["sources"]["lz4"]
     files = lock.files([lock.empty(DEFAULT_SUITE) | {"sources": {"lz4": pin}}])
     [archive] = fetch(file for file in files if ".orig.tar" in file.path)
@@ -27,14 +29,25 @@ def _lz4(project):
         ["tar", "-xf", archive, "--no-same-owner", "--strip-components=1", "-C", project], check=True
     )
     toy.git(project, "init", "-q", "-b", "main")
-    lab("init", "--ci", "github", "--gate", _LZ4, cwd=project)
+    commit = toy.git(root, "rev-parse", "HEAD").strip()
+    lab(
+        "init",
+        "--ci",
+        "github",
+        "--gate",
+        _LZ4,
+        "--pinlab",
+        f"git+file://{root}?rev={commit}",
+        cwd=project,
+        root=root,
+    )
     toy.git(project, "add", ".")
     toy.git(project, "commit", "-qm", "LZ4")
 
 
-def first_gate(folder):
-    """GitHub's job on LZ4: from an empty cache, then for a branch on a new machine with that archive."""
-    _lz4(project := folder / "lz4")
+def _gate_in_ci(folder, root):
+    folder.mkdir()
+    _lz4(project := folder / "lz4", root)
     toy.git(project, "switch", "-qc", "edited")
     with (project / "lib/lz4hc.c").open("a") as source:
         source.write("int LZ4_unused(void) { return 1; }\n")
@@ -43,10 +56,16 @@ def first_gate(folder):
         assert runner.github("main")
         first = runner.gate_seconds
         assert runner.github("edited")
-        size, second = runner.archive.stat().st_size / 1e6, runner.gate_seconds
-        print(
-            f"lab gate on LZ4: {first:.0f} s from an empty cache, then {second:.0f} s; CI caches {size:.0f} MB"
-        )
+        return first, runner.gate_seconds, runner.archive.stat().st_size / 1e6
+
+
+def gate(bench):
+    """GitHub's job on LZ4: from an empty cache, then for a branch on a new machine. It runs the last commit."""
+    figures = [_gate_in_ci(bench.folder / name, root) for name, root in bench.labs.items()]
+    first, second, size = zip(*figures, strict=True)
+    costs.row("lab gate on LZ4, from an empty cache", first, "s")
+    costs.row("  after an edit, warm", second, "s")
+    costs.row("  the archive that CI caches", size, "MB")
 
 
 def history(folder):

@@ -1,14 +1,13 @@
 """Time and memory at the usual size and at ten times it, and a long run on a busy host."""
 
-import os
 import subprocess
-import sys
-import time
 
+import costs
 import report_speed
 
-from lab_cli import ROOT, cells_in
+from lab_cli import cells_in
 
+too_steep = []
 _PING_THE_FIRST = """
 start_all()
 with lab.region("pings"):
@@ -24,28 +23,20 @@ def _scenario(folder, name, declaration, script):
 
 
 def _cost(folder, *arguments):
-    """Seconds, and the peak memory in MB of the largest process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [ROOT / "scripts/lab", *map(str, arguments)],
-        cwd=folder,
-        env=os.environ | {"PINLAB_PATH": str(folder)},
-        stdout=subprocess.DEVNULL,
-        stderr=(log := (folder / "log").open("w")),
-    )
-    _, status, used = os.wait4(process.pid, 0)
-    log.close()
-    if status:
-        sys.exit(f"lab {arguments[0]} failed:\n{(folder / 'log').read_text()[-2000:]}")
-    return time.perf_counter() - start, used.ru_maxrss / 1000
+    return costs.of_lab(folder, *arguments, env={"PINLAB_PATH": folder})
 
 
-def _growth(what, sizes, cost_at):
+def growth(what, sizes, cost_at):
+    """Time and memory may grow by a fifth more than the size."""
     (few, small), (many, large) = ((size, cost_at(size)) for size in sizes)
+    time, memory = large.processor / small.processor, large.megabytes / small.megabytes
     print(
-        f"{what}, {few} and {many}: {small[0]:.1f} and {large[0]:.1f} s (x{large[0] / small[0]:.1f}), "
-        f"{small[1]:.0f} and {large[1]:.0f} MB (x{large[1] / small[1]:.1f})"
+        f"{what}, {few:,} and {many:,}: {small.processor:.1f} and {large.processor:.1f} s of processor time "
+        f"(x{time:.1f}), {small.megabytes:.0f} and {large.megabytes:.0f} MB (x{memory:.1f})",
+        flush=True,
     )
+    if max(time, memory) > 1.2 * many / few:
+        too_steep.append(what)
 
 
 def nodes(folder):
@@ -59,7 +50,7 @@ def nodes(folder):
             _cost(folder, "run", name, "--backend", backend)  # Builds.
             return _cost(folder, "run", name, "--backend", backend, "--fresh")
 
-        _growth(f"nodes on {backend}", sizes, cost_at)
+        growth(f"nodes on {backend}", sizes, cost_at)
 
 
 def cells(folder):
@@ -73,8 +64,8 @@ def cells(folder):
             report_speed.matrix(side, count, "exact", side.name)
         return _cost(folder, "compare", *sides, "--json")
 
-    _growth("cells listed", (100, 1000), listed)
-    _growth("cells compared, each with 3,000 functions and 5 seeds", (100, 1000), compared)
+    growth("cells listed", (100, 1000), listed)
+    growth("cells compared, each with 3,000 functions and 5 seeds", (100, 1000), compared)
 
 
 def soak(folder):
@@ -82,7 +73,7 @@ def soak(folder):
     _scenario(folder, "soak", f"[axes.n]\nvalues = {[*range(200)]}\n[nodes.one]\n[nodes.two]\n", script)
     with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as busy:
         try:
-            taken, _ = _cost(folder, "run", "soak", "--size", "full", "--fresh", "--out", "out")
+            taken = _cost(folder, "run", "soak", "--size", "full", "--fresh", "--out", "out").seconds
         finally:
             busy.kill()
     found = cells_in(folder / "out")

@@ -1,11 +1,11 @@
-"""Prints the speed figures that the manual states, each beside its baseline. Use an idle machine.
+"""Prints the speed figures that the manual states, beside those of an earlier release. Use an idle machine.
 
-scripts/dev python3 tests/bench/speed.py [BENCHMARK]...
+It fails if a cost grows much faster than its input. `ci` takes hours, and runs only when it is named.
 """
 
+import argparse
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,93 +17,76 @@ from statistics import median
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import adopting
+import costs
+import features
 import heap_speed
+import long_jobs
 import report_speed
 import scale
+from long_jobs import numbers, pinned_gzip
 
-from lab_cli import lab, run_cells, samples
+from lab_cli import ROOT, lab, run_cells, samples
 from pinlab.backends import native as native_backend
-from pinlab.backends import processes
-from pinlab.builders.workspace import Workspace
 
 
-def seconds(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
+def _in_empty_cache(bench, measure):
+    """By figure, what `measure` gives for each lab, and the size of the cache that it leaves."""
+    figures = []
+    for name, root in bench.labs.items():
+        cache = bench.folder / f"cache-{name}"
+        found = measure(root, {"PINLAB_CACHE": cache})
+        size = int(subprocess.check_output(["du", "-s", "--block-size=1", cache]).split()[0])
+        subprocess.run(["sh", "-c", 'chmod -R u+w "$0" && rm -r "$0"', cache], check=True)
+        figures.append([*found, size / 1e9])
+    return zip(*figures, strict=True)
 
 
-def processor_seconds(action):
-    """Of the processes that the action starts and waits for."""
-    start = sum(os.times()[2:4])
-    action()
-    return sum(os.times()[2:4]) - start
-
-
-def numbers(folder, count):
-    (file := folder / "numbers").write_text("".join(f"{n * 7919 % 1_000_003}\n" for n in range(count)))
-    return file
-
-
-def pinned_gzip():
-    """The command line of the very gzip that nodes have, on its own libraries."""
-    workspace = Workspace()
-    axes = {"tls": "openssl", "cipher": "aes-128-gcm", "record": "16384"}
-    [plan] = workspace.build(
-        [{"kind": "plan", "of": {"scenario": "tls-throughput", "backend": "native", "axes": axes}}]
-    )
-    root = json.loads(plan.read_text())["nodes"]["client"]["layers"][-1]["tree"]
-    return processes.from_tree(workspace.nix.real_path(root), "/usr/bin/gzip")
-
-
-def first_run(folder):
-    taken = seconds(lambda: lab("run", cwd=folder, env={"PINLAB_CACHE": folder / "cache"}))
-    size = int(subprocess.check_output(["du", "-s", "--block-size=1", folder / "cache"]).split()[0])
-    print(f"lab run from an empty cache: {taken:.0f} s, {size / 1e9:.1f} GB")
-    subprocess.run(["chmod", "-R", "u+w", folder], check=True)
-
-
-def warm(folder):
-    for arguments in (["run"], ["measure", "--fresh", "--seeds", "1", "--", "true"], ["vm", "--", "true"]):
-        lab(*arguments, cwd=folder)
-        times = [seconds(lambda arguments=arguments: lab(*arguments, cwd=folder)) for _ in range(5)]
-        print(f"lab {' '.join(arguments)}, warm: {median(times):.2f} s")
-
-
-def callgrind(folder):
-    data = numbers(folder, 1_500_000)
-    ours = ["--fresh", "--seeds", 1, "--copy", data, "--", "gzip", "-k", "numbers"]
-    gzip = [*pinned_gzip(), "-kf", "numbers"]
-    [cell] = run_cells(folder / "out", *ours, command="measure")
-
-    def under(*options):
-        return partial(
-            subprocess.run, ["valgrind", "-q", *options, *gzip], cwd=folder, check=True, capture_output=True
+def first_run(bench):
+    def measure(root, env):
+        start, lines = time.perf_counter(), []
+        cost = costs.of_lab(
+            bench.folder, "run", root=root, env=env, on_line=lambda _: lines.append(time.perf_counter())
         )
+        return lines[0] - start, cost.seconds, cost.processor
 
-    pairs = {
-        "with calls and cycles, over callgrind with its simulations": (
-            partial(lab, "measure", *ours, cwd=folder),
-            under("--tool=callgrind", "--cache-sim=yes", "--branch-sim=yes"),
-        ),
-        "with neither, over cachegrind without its own": (
-            partial(lab, "measure", "--no-calls", "--no-cycles", *ours, cwd=folder),
-            under("--tool=cachegrind", "--cache-sim=no"),
-        ),
+    table, whole, processor, size = _in_empty_cache(bench, measure)
+    costs.row("lab run from an empty cache: the table", table, "s")
+    costs.row("  all", whole, "s")
+    costs.row("  in processor time", processor, "s")
+    costs.row("  the cache", size, "GB")
+
+
+def ci(bench):
+    def measure(root, env):
+        return [costs.of([root / ".ci/run"], root, env).seconds / 60 for _ in range(2)]
+
+    first, again, size = _in_empty_cache(bench, measure)
+    costs.row(".ci/run from an empty store", first, "min")
+    costs.row("  when nothing changed", again, "min")
+    costs.row("  the cache", size, "GB")
+
+
+def warm(bench):
+    commands = {
+        "lab run when nothing changed": ["run"],
+        "lab measure --fresh -- true, all seeds": ["measure", "--fresh", "--", "true"],
+        "lab vm -- true": ["vm", "--", "true"],
     }
-    print(f"lab measure of gzip, {samples(cell, 'instructions.user')[0] / 1e9:.1f} billion instructions:")
-    for name, actions in pairs.items():
-        rounds = [[processor_seconds(action) for action in actions] for _ in range(3)]
-        own, theirs = map(median, zip(*rounds, strict=True))
-        print(
-            f"  {name}: {own:.1f} s / {theirs:.1f} s, ratio {median(one / other for one, other in rounds):.2f}"
-        )
+    for what, arguments in commands.items():
+        actions = {
+            name: partial(costs.of_lab, bench.folder, *arguments, root=root)
+            for name, root in bench.labs.items()
+        }
+        costs.typical(1, actions)  # Builds.
+        taken = costs.typical(bench.rounds, actions).values()
+        costs.row(what, [one.seconds for one in taken], "s")
+        costs.row("  in processor time", [one.processor for one in taken], "s")
 
 
 def shaping(folder):
     arguments = ("run", "shaping", "--with", "shaper=adaptive", "--set", "seconds=120", "--seeds", 1)
     lab(*arguments, cwd=folder)
-    print(f"120 virtual seconds of shaping: {seconds(lambda: lab(*arguments, '--fresh', cwd=folder)):.1f} s")
+    print(f"120 virtual seconds of shaping: {costs.of_lab(folder, *arguments, '--fresh').seconds:.1f} s")
 
 
 def report(_):
@@ -151,19 +134,48 @@ def native_alarms(folder):
     print(f"false alarms in 20 comparisons of gzip with itself on native: {alarms}")
 
 
-EVERYDAY = (first_run, warm, callgrind, shaping, report, native, native_alarms)
-HEAP = (heap_speed.heap_time, heap_speed.heap_memory)
-BENCHMARKS = {
-    one.__name__.replace("_", "-"): one
-    for one in (*EVERYDAY, adopting.first_gate, adopting.history, scale.nodes, scale.cells, scale.soak, *HEAP)
-}
+def _by_name(*functions):
+    return {one.__name__.replace("_", "-"): one for one in functions}
+
+
+BESIDE_RELEASE = _by_name(
+    long_jobs.compressor, long_jobs.interpreter, long_jobs.handshakes, warm, adopting.gate, first_run, ci
+)
+FEATURES = _by_name(features.nix, features.cpus, features.memory, features.suite, features.aarch64)
+OTHERS = _by_name(
+    shaping, report, native, native_alarms, adopting.history, scale.nodes, scale.cells, scale.soak
+)
+OTHERS |= _by_name(heap_speed.heap_time, heap_speed.heap_memory)
+BENCHMARKS = BESIDE_RELEASE | FEATURES | OTHERS
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "names", nargs="*", choices=BENCHMARKS, metavar="BENCHMARK", help=", ".join(BENCHMARKS)
+    )
+    parser.add_argument(
+        "--beside", default=costs.RELEASE, metavar="REVISION", help="or none; by default %(default)s"
+    )
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="of a short benchmark or a long job; by default 3"
+    )
+    asked = parser.parse_args()
+    names = asked.names or [name for name in BENCHMARKS if name != "ci"]
+    print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}")
+    with tempfile.TemporaryDirectory() as scratch:
+        labs = {"today": ROOT}
+        if BESIDE_RELEASE.keys() & names:
+            if asked.beside != "none":
+                labs[asked.beside] = costs.checkout(asked.beside, Path(scratch, "release"))
+            costs.heading(labs)
+        for name in names:
+            with tempfile.TemporaryDirectory() as folder:
+                bench = costs.Bench(Path(folder), labs, asked.rounds)
+                BENCHMARKS[name](bench.folder if name in OTHERS else bench)
+    if scale.too_steep:
+        sys.exit(f"these grow much faster than their input: {'; '.join(scale.too_steep)}")
+
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
-        sys.exit(f"unknown benchmark {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
-    if not shutil.which("valgrind"):
-        sys.exit("the baseline needs valgrind; install it")
-    print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}")
-    for name in sys.argv[1:] or BENCHMARKS:
-        with tempfile.TemporaryDirectory() as scratch:
-            BENCHMARKS[name](Path(scratch))
+    main()
