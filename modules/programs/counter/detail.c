@@ -44,7 +44,7 @@ static __attribute__((noinline)) void on_any_block(struct block *block)
 }
 
 /* Most blocks follow one of the same function. */
-static void on_block(unsigned int cpu G_GNUC_UNUSED, void *data)
+static __attribute__((flatten)) void on_block(unsigned int cpu G_GNUC_UNUSED, void *data)
 {
 	struct block *block = data;
 

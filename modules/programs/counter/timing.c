@@ -52,7 +52,7 @@ static struct plan *plan_of(struct block *block, size_t length)
 	return plan;
 }
 
-static void share_block(void)
+static __attribute__((noinline)) void share_block(void)
 {
 	if (running && processor_count > 1)
 		core_share(core, running, &shared_accesses, processor_unmodelled);

@@ -21,7 +21,7 @@ static inline struct store *store_at(struct core *core, uint64_t address)
 }
 
 /* Returns when the line is there. `retired` moves on by what the TLB, and for an access that nothing awaits a buffer, cost. */
-static APART uint64_t miss(struct core *core, struct op *op, uint64_t address, uint64_t start, bool awaited)
+INLINE uint64_t miss(struct core *core, struct op *op, uint64_t address, uint64_t start, bool awaited)
 {
 	struct fill fill = memory_miss(&core->memory, op, address, start, core->asking);
 	uint64_t for_tlb = MIN(beyond(fill.translated, core->retired), fill.translated - start);
@@ -36,13 +36,21 @@ static APART uint64_t miss(struct core *core, struct op *op, uint64_t address, u
 	return fill.arrived;
 }
 
-static inline uint64_t touch_line(struct core *core, struct op *op, uint64_t address, uint64_t start, bool awaited)
+INLINE uint64_t touch_line(struct core *core, struct op *op, uint64_t address, uint64_t start, bool awaited)
 {
-	uint64_t *arrival;
+	struct memory *memory = &core->memory;
+	struct shortcut *shortcut = shortcut_to(memory, address);
+	struct set *set = first_level_set(memory, address);
+	size_t number;
+	bool hit = hits_in_way(set, first_level_key(memory, address), true, &number);
+	struct way *way = way_in(memory, set, number);
 
-	if (!first_level_hits(&core->memory, address, true, &arrival))
-		*arrival = miss(core, op, address, start, awaited);
-	return *arrival;
+	if (!hit) {
+		drop_shortcut(memory, way);
+		*way = (struct way){ miss(core, op, address, start, awaited), shortcut - memory->shortcuts };
+	}
+	*shortcut = (struct shortcut){ shortcut_key(memory, address), way->arrival, set, &uses[number] };
+	return way->arrival;
 }
 
 INLINE bool crosses(const struct op *op, uint64_t address)
@@ -50,11 +58,16 @@ INLINE bool crosses(const struct op *op, uint64_t address)
 	return address % LINE + op->size > LINE;
 }
 
-static inline uint64_t touch(struct core *core, struct op *op, uint64_t address, uint64_t start, bool awaited)
+static APART uint64_t touch_end(struct core *core, struct op *op, uint64_t address, uint64_t start, bool awaited)
+{
+	return touch_line(core, op, address + op->size - 1, start, awaited);
+}
+
+INLINE uint64_t touch(struct core *core, struct op *op, uint64_t address, uint64_t start, bool awaited)
 {
 	uint64_t arrival = touch_line(core, op, address, start, awaited);
 
-	return crosses(op, address) ? later(arrival, touch_line(core, op, address + op->size - 1, start, awaited)) : arrival;
+	return UNLIKELY(crosses(op, address)) ? later(arrival, touch_end(core, op, address, start, awaited)) : arrival;
 }
 
 /* A load takes its value from a recent store to its address, and is slow to if that was narrower. Returns whether it could. */
@@ -63,7 +76,7 @@ INLINE bool forward(struct core *core, const struct op *op, uint64_t address, ui
 	const struct store *store = store_at(core, address);
 
 	*ready = start + op->load_latency;
-	if (store->address != address || store->ready + FAILED_FORWARDING * CYCLE <= start)
+	if (LIKELY(store->address != address) || store->ready + FAILED_FORWARDING * CYCLE <= start)
 		return false;
 	if (op->shape && op->shape == store->shape)
 		*ready = later(*ready, store->ready);
@@ -151,38 +164,48 @@ static APART HANDLER(run_any)
 	retire(core, op, now, core->retired, done, MOST_OPERANDS);
 }
 
-/* For an op with at most one access, which is to one line that is there. Any other is passed on. */
-INLINE void run_plain(struct core *core, struct op *op, uint64_t now, uint64_t retired, int does, int reads, int writes)
-{
-	uint64_t done = now, address = does == LOADS ? loaded(core, op) : stored(core, op), *arrival;
+enum plain { NO_ACCESS, LOAD, INDEXED_LOAD, STORE, INDEXED_STORE, PLAIN_KINDS };
 
-	if (does) {
-		done = with_address(core, op, now);
-		if (UNLIKELY(crosses(op, address) || !first_level_hits(&core->memory, address, false, &arrival) ||
-			     (does == LOADS && *arrival > done)))
+/* For an op with at most one access, which is to one line that is there. Any other is passed on. */
+INLINE void run_plain(struct core *core, struct op *op, uint64_t now, uint64_t retired, enum plain kind, int reads, int writes)
+{
+	bool loads = kind == LOAD || kind == INDEXED_LOAD;
+	uint64_t done = now, address = loads ? loaded(core, op) : stored(core, op);
+
+	if (kind != NO_ACCESS) {
+		const struct shortcut *shortcut = shortcut_to(&core->memory, address);
+
+		/* An access that crosses into the next line has that one's key, which is never here. */
+		if (UNLIKELY(shortcut->key != shortcut_key(&core->memory, address + op->size - 1)))
 			return run_any(core, op, now, retired);
+		done = kind == LOAD || kind == STORE ? later(now, core->ready[op->address[0]]) : with_address(core, op, now);
+		if (UNLIKELY(loads && shortcut->arrival > done))
+			return run_any(core, op, now, retired);
+		use_way(shortcut->set, shortcut->use);
 	}
-	if (does == LOADS)
+	if (loads)
 		forward(core, op, address, done, &done);
 	done = with_inputs(core, op, done, reads) + op->latency;
-	if (does == STORES)
+	if (kind >= STORE)
 		note_store(core, op, address, done);
 	retire(core, op, now, retired, done, writes);
 }
 
-#define EACH_WRITES(X, does, reads) X(does, reads, 0) X(does, reads, 1) X(does, reads, 2) X(does, reads, 3)
-#define EACH_READS(X, does) EACH_WRITES(X, does, 0) EACH_WRITES(X, does, 1) EACH_WRITES(X, does, 2) EACH_WRITES(X, does, 3)
-#define EACH_PLAIN(X) EACH_READS(X, 0) EACH_READS(X, LOADS) EACH_READS(X, STORES)
-#define DEFINE(does, reads, writes) \
-	static HANDLER(run_##does##_##reads##_##writes) { run_plain(core, op, now, retired, does, reads, writes); }
-#define NAME(does, reads, writes) [does][reads][writes] = run_##does##_##reads##_##writes,
+#define EACH_WRITES(X, kind, reads) X(kind, reads, 0) X(kind, reads, 1) X(kind, reads, 2) X(kind, reads, 3)
+#define EACH_READS(X, kind) EACH_WRITES(X, kind, 0) EACH_WRITES(X, kind, 1) EACH_WRITES(X, kind, 2) EACH_WRITES(X, kind, 3)
+#define EACH_PLAIN(X) \
+	EACH_READS(X, NO_ACCESS) EACH_READS(X, LOAD) EACH_READS(X, INDEXED_LOAD) EACH_READS(X, STORE) EACH_READS(X, INDEXED_STORE)
+#define DEFINE(kind, reads, writes) \
+	static HANDLER(run_##kind##_##reads##_##writes) { run_plain(core, op, now, retired, kind, reads, writes); }
+#define NAME(kind, reads, writes) [kind][reads][writes] = run_##kind##_##reads##_##writes,
 EACH_PLAIN(DEFINE)
 
-handler handler_of_op(int does, int reads, int writes)
+handler handler_of_op(const struct op *op, int reads, int writes)
 {
-	static const handler plain[STORES + 1][MOST_OPERANDS + 1][MOST_OPERANDS + 1] = { EACH_PLAIN(NAME) };
+	static const handler plain[PLAIN_KINDS][MOST_OPERANDS + 1][MOST_OPERANDS + 1] = { EACH_PLAIN(NAME) };
+	enum plain kind = !op->does ? NO_ACCESS : (op->does == LOADS ? LOAD : STORE) + !!op->address[1];
 
-	return does <= STORES ? plain[does][reads][writes] : run_any;
+	return op->does <= STORES ? plain[kind][reads][writes] : run_any;
 }
 
 /* A group enters the window once the front end has delivered it, and there is room. */

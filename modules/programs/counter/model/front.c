@@ -80,7 +80,7 @@ void core_leave(struct core *core, struct plan *from, struct plan *next)
 
 void core_fetch(struct core *core, struct plan *plan)
 {
-	if (UNLIKELY(plan->fetched_at != core->memory.fetch_misses))
+	if (UNLIKELY(plan->fetched_at != core->memory.fetch_misses) && !memory_still_has(&core->memory, plan))
 		fetch(core, plan);
 }
 

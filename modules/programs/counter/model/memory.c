@@ -35,6 +35,7 @@ void memory_init(struct memory *memory)
 
 	memory->fetch_misses = ++cores << 48;
 	memory->remappings[0] = memory->remappings[1] = 1;
+	drop_shortcut(memory, memory->l1d_ways[0]);
 }
 
 /* The kernel's half is the same in all. Entries of the TLBs are tagged, so they outlast the switch. */
@@ -150,13 +151,12 @@ static void empty_way(struct set *set, size_t way)
 
 void memory_forget(struct memory *memory, uint64_t address, uint64_t line)
 {
-	uint64_t *arrival;
+	struct set *first = first_level_set(memory, address);
 	size_t way;
 
-	if (first_level_hits(memory, address, false, &arrival)) {
-		size_t place = arrival - (uint64_t *)memory->arrivals;
-
-		empty_way(&memory->l1d[place / WAYS], place % WAYS);
+	if (hits_in_way(first, first_level_key(memory, address), false, &way)) {
+		drop_shortcut(memory, way_in(memory, first, way));
+		empty_way(first, way);
 	}
 	if (hits_in_way(second_level_set(memory, line), line, false, &way))
 		empty_way(second_level_set(memory, line), way);
@@ -229,8 +229,20 @@ static uint16_t room_for_code(struct memory *memory)
 	return oldest;
 }
 
+static inline void use_code_line(struct code_line *lines, size_t at)
+{
+	size_t newer = lines[at].newer, older = lines[at].older;
+
+	lines[newer].older = older;
+	lines[older].newer = newer;
+	lines[at].newer = 0;
+	lines[at].older = older = lines[0].older;
+	lines[older].newer = at;
+	lines[0].older = at;
+}
+
 /* Any line may lie anywhere. In the real sets, a few unlucky collisions would move a whole run by a percent. */
-static bool code_hits(struct memory *memory, uint64_t line)
+static bool code_hits(struct memory *memory, uint64_t line, uint16_t *place)
 {
 	struct code_line *lines = memory->code_lines;
 	uint16_t *chain = chain_of(memory, line), at = *chain;
@@ -245,13 +257,23 @@ static bool code_hits(struct memory *memory, uint64_t line)
 		lines[at].next = *chain;
 		*chain = at;
 	}
-	lines[lines[at].newer].older = lines[at].older;
-	lines[lines[at].older].newer = lines[at].newer;
-	lines[at].newer = 0;
-	lines[at].older = lines[0].older;
-	lines[lines[0].older].newer = at;
-	lines[0].older = at;
+	use_code_line(lines, *place = at);
 	return hit;
+}
+
+bool memory_still_has(struct memory *memory, struct plan *plan)
+{
+	struct code_line *lines = memory->code_lines;
+	size_t first = plan->last_seen_at[0], second = plan->last_seen_at[1];
+
+	if (lines[first].line != plan->first_line ||
+	    (plan->lines > 1 && (plan->lines > 2 || lines[second].line != plan->first_line + 1)))
+		return false;
+	use_code_line(lines, first);
+	if (plan->lines > 1)
+		use_code_line(lines, second);
+	plan->fetched_at = memory->fetch_misses;
+	return true;
 }
 
 /* The kernel's code lies in huge pages. */
@@ -269,7 +291,7 @@ uint64_t memory_fetch(struct memory *memory, struct plan *plan, uint64_t *for_tl
 	uint64_t delay = 0;
 
 	for (uint64_t line = plan->first_line; line < plan->first_line + plan->lines; line++) {
-		if (code_hits(memory, line))
+		if (code_hits(memory, line, &plan->last_seen_at[line > plan->first_line]))
 			continue;
 		enum level level = find_below(memory, plan->first, line);
 

@@ -85,6 +85,7 @@ struct plan {
 	uint8_t doubt; /* how many more times it must go the same way to be thought steady */
 	struct guess guess;
 	uint16_t lines;
+	uint16_t last_seen_at[2]; /* its lines in the cache */
 	uint64_t bubbles, salt;
 	uint64_t first_line, last_target;
 	struct op *end_of_ops;
@@ -109,7 +110,16 @@ enum level { L2, L3, MEMORY, LEVELS };
 
 struct memory {
 	struct set l1d[L1_SETS];
-	uint64_t arrivals[L1_SETS][WAYS];
+	struct way {
+		uint64_t arrival; /* when its line is there */
+		size_t shortcut;
+	} l1d_ways[L1_SETS][WAYS];
+	/* By the line's address. Most hits are found here, without a search of the set. */
+	struct shortcut {
+		uint64_t key, arrival;
+		struct set *set;
+		const struct use *use;
+	} shortcuts[8 * L1D_BYTES / LINE];
 	uint64_t spaces[2]; /* of user and kernel addresses */
 	uint64_t buffers[MISS_BUFFERS], paths[LEVELS]; /* when each is free */
 	unsigned int next_buffer;
@@ -180,7 +190,7 @@ static inline uint64_t beyond(uint64_t time, uint64_t limit)
 void add_waits_for_units(struct op *first, struct op *end, const struct timing **rows);
 
 /* core.c */
-handler handler_of_op(int does, int reads, int writes);
+handler handler_of_op(const struct op *op, int reads, int writes);
 handler handler_of_end(const struct group *group);
 
 /* When an access has its page, when its line is asked for, and when that is there. */
@@ -191,6 +201,8 @@ struct fill {
 /* memory.c */
 void memory_init(struct memory *memory);
 struct fill memory_miss(struct memory *memory, struct op *op, uint64_t address, uint64_t start, uint64_t dispatched);
+/* A fetch of a short block whose lines lie where they did. Otherwise it does nothing. */
+bool memory_still_has(struct memory *memory, struct plan *plan);
 /* Returns the delay, and how much of that is for the TLB. */
 uint64_t memory_fetch(struct memory *memory, struct plan *plan, uint64_t *for_tlb);
 

@@ -174,7 +174,7 @@ static uint8_t choose_handlers(struct op *first, struct op *end)
 		for (; reads < MOST_OPERANDS && op->reads[reads]; reads++)
 			overwritten[op->reads[reads]] = false;
 		overwritten[op->address[0]] = overwritten[op->address[1]] = false;
-		op->run = handler_of_op(op->does, reads, writes);
+		op->run = handler_of_op(op, reads, writes);
 	}
 	return deciding;
 }
