@@ -136,13 +136,16 @@ rec {
         "-m"
         "pinlab.driver"
         kind
-        (if kind == "pass" || kind == "second" then planned.forPasses else planned.whole)
+        (if kind == "join" || kind == "cell" then planned.whole else planned.forPasses)
         (toJSON (options // { size = cell.size or "quick"; settings = cell.settings or { }; }))
       ] ++ passes);
       # The same as `lab run` takes, so that it and the flake share their results.
       seeds = cell.seeds or (genList (index: index + 1)
         (if cell.backend == "exact" then declarations.scenarios.${cell.scenario}.seeds or 3 else 1));
-      first = seed: step "pass" "seed-${toString seed}" { seeds = [ seed ]; } [ ];
+      first = seed:
+        let spare = seed == cell.spare_seed or null;
+        in step (if spare then "spare" else "pass") "seed-${toString seed}" { seeds = [ seed ]; }
+          (map first (filter (other: spare && other < seed) seeds));
       second = seed: step "second" "second-${toString seed}" { snapshot = planned.secondSnapshot; } [ (first seed) ];
       # `lab` asks without second passes first, so that a cell which needs none does not boot for them.
       # The whole cell refers to that answer, so a binary cache that has the one has the other.

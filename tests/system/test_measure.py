@@ -38,6 +38,15 @@ def test_setup_is_not_measured(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("how", "size", "seeds"),
+    [((), "80M", [1, 2]), (("--fresh",), "80M", [1, 2]), (("--fresh",), "$((80000 + RANDOM))K", [1, 2, 3])],
+)
+def test_a_long_command_stops_after_two_seeds_that_agree(tmp_path, how, size, seeds):
+    options = (*how, "--no-calls", "--no-cycles", "--setup", f"truncate -s {size} zeros")
+    assert measure(tmp_path, *options, "--", "md5sum", "zeros")["seeds"] == seeds
+
+
 def test_a_failing_or_missing_command_fails_the_measurement(tmp_path):
     cell = measure(tmp_path / "failing", "--", "sh", "-c", "echo broke >&2; exit 3", status=1)
     assert "exit code 3" in cell["error"] and "broke" in cell["error"] and cell["metrics"] == {}

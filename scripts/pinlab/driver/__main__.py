@@ -1,7 +1,8 @@
 """`python3 -m pinlab.driver STEP PLAN OPTIONS [PASS...] OUT`: how a derivation runs a cell. OPTIONS is JSON.
 
 The step `cell` runs it whole. `pass` runs one seed, `second` adds a second pass to such an output if it needs one,
-and `join` makes the cell from the outputs of those.
+and `join` makes the cell from the outputs of those. `spare` is as `pass`, but gives an empty folder if the passes
+before it make it needless.
 """
 
 import json
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from pinlab.backends import checksums
 from pinlab.backends.plan import Plan
-from pinlab.driver import failure_artifacts, script, second_pass, stored_passes
+from pinlab.driver import failure_artifacts, script, second_pass, spare_seed, stored_passes
 from pinlab.driver.cell import FILE, CellRun
 from pinlab.errors import LabError
 
@@ -19,8 +20,12 @@ def main(step: str, plan_file: str, options_text: str, *folders: str) -> str | N
     plan, options = Plan.load(Path(plan_file)), json.loads(options_text)
     *passes, out = map(Path, folders)
     run = CellRun(plan, options["size"], options["settings"], out)
-    if passes:
-        run.passes = [stored_passes.load(folder) for folder in passes]
+    before = [stored_passes.load(folder) for folder in passes if any(folder.iterdir())]
+    if (passes and not before) or (step == "spare" and spare_seed.is_needless(plan, before)):
+        out.mkdir()
+        return None
+    if step in ("second", "join"):
+        run.passes = before
         if options.get("second_pass") is False and any(
             second_pass.is_wanted(plan, one) for one in run.passes
         ):
@@ -33,7 +38,7 @@ def main(step: str, plan_file: str, options_text: str, *folders: str) -> str | N
     else:
         script.check(plan.directory / script.FILE, plan.scenario.nodes)
         run.run_until_failure(options["seeds"])
-    if step in ("pass", "second") and not run.error:
+    if step in ("pass", "spare", "second") and not run.error:
         stored_passes.save(run.passes[0], out)
     elif error := run.finish().error:
         failure_artifacts.print_folder(out)

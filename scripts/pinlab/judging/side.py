@@ -53,7 +53,9 @@ class Side:
         workspace, rows = self.code.take(workspace, with_git="git" in command.packages)
         chosen = selection.choices(self.with_)
         seeds = list(range(self.seed, self.seed + count))
-        return measured.jobs(workspace, command, rows, chosen, backend, seeds, [*self.tracers])
+        workspace, jobs = measured.jobs(workspace, command, rows, chosen, backend, seeds, [*self.tracers])
+        spare = seeds[-1] if backend == "exact" and not self.seeds else None
+        return workspace, [replace(job, spare_seed=spare) for job in jobs]
 
     def _of_scenarios(self, workspace: Workspace) -> Plan:
         scenarios = {name: workspace.catalogue.scenario(name) for name in self.scenarios}

@@ -2,13 +2,16 @@
 
 import multiprocessing
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from pinlab.backends import processes
+from pinlab.driver import spare_seed
 from pinlab.driver.cell import CellRun
 from pinlab.driver.passes import Pass
+from pinlab.runs.jobs import Job
 
 _CLEAN_UP_SECONDS = 10
 
@@ -25,13 +28,23 @@ def _work(run: CellRun, seed: int, first: bool, result: Connection) -> None:
         return
 
 
-def run_all(runs: Sequence[tuple[CellRun, list[int]]], width: int) -> Iterator[CellRun]:
+def _next_seeds(run: CellRun, job: Job) -> list[int]:
+    """Once all that had been started have ended. Only the spare seed has to wait for others."""
+    last = max((one.seed for one in run.passes), default=None)
+    if last is None:
+        return [*takewhile(lambda seed: seed != job.spare_seed, job.seeds)]
+    rest = [] if run.error else job.seeds[job.seeds.index(last) + 1 :]
+    return rest[1:] if rest and spare_seed.is_needless(run.plan, run.passes) else rest
+
+
+def run_all(jobs: Mapping[CellRun, Job], width: int) -> Iterator[CellRun]:
     """Yields each run once it has all its passes, or a failed one."""
-    waiting = [(run, seed, index == 0) for run, seeds in runs for index, seed in enumerate(seeds)]
+    waiting = [(run, seed) for run, job in jobs.items() for seed in _next_seeds(run, job)]
     # A prompt needs this process's terminal.
-    if len(waiting) == 1 or any(run.plan.debug for run, _ in runs):
-        for run, seeds in runs:
-            run.run_until_failure(seeds)
+    if len(waiting) == 1 or any(run.plan.debug for run in jobs):
+        for run, job in jobs.items():
+            while seeds := _next_seeds(run, job):
+                run.run_until_failure(seeds)
             yield run
         return
     context = multiprocessing.get_context("fork")
@@ -39,7 +52,8 @@ def run_all(runs: Sequence[tuple[CellRun, list[int]]], width: int) -> Iterator[C
     try:
         while waiting or active:
             while waiting and len(active) < width:
-                run, seed, first = waiting.pop(0)
+                run, seed = waiting.pop(0)
+                first = seed == jobs[run].seeds[0]
                 receiver, sender = context.Pipe(duplex=False)
                 worker = context.Process(target=_work, args=(run, seed, first, sender))
                 worker.start()
@@ -65,7 +79,10 @@ def run_all(runs: Sequence[tuple[CellRun, list[int]]], width: int) -> Iterator[C
                     entry[1] is run for entry in active.values()
                 ):
                     run.passes.sort(key=lambda one: one.seed)
-                    yield run
+                    if more := _next_seeds(run, jobs[run]):
+                        waiting[:0] = [(run, later) for later in more]
+                    else:
+                        yield run
     finally:
         for process, _, _ in active.values():
             process.terminate()

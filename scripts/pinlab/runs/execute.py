@@ -107,7 +107,7 @@ class _Execution:
         # Counts do not mind company. Times do, so those cells have the host to themselves.
         for backend, width in (("exact", len(os.sched_getaffinity(0))), ("vm", 1)):
             for run in direct.run_all(
-                [(run, job.seeds) for run, job in jobs.items() if job.backend == backend], width
+                {run: job for run, job in jobs.items() if job.backend == backend}, width
             ):
                 finish(run)
         if native := [run for run, job in jobs.items() if job.backend == "native"]:

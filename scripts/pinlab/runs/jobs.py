@@ -26,6 +26,8 @@ class Job:
     """For every node, beside its own."""
     packages: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By node, a variant's row for each of its `nix` and `guix` packages, by name."""
+    spare_seed: int | None = None
+    """The one of `seeds` that is left out if those before it make it needless."""
 
     @property
     def cell(self) -> str:
@@ -41,7 +43,7 @@ class Job:
 
     def derivation(self, second_pass: bool = True) -> Target:
         options = {"size": self.size, "seeds": self.seeds, "settings": self.settings}
-        return {"kind": "run", "of": self.plan(second_pass)["of"] | options}
+        return {"kind": "run", "of": self.plan(second_pass)["of"] | options | {"spare_seed": self.spare_seed}}
 
 
 @dataclass(frozen=True)
