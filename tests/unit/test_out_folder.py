@@ -43,6 +43,11 @@ def test_a_file_of_the_users_is_named_and_nothing_moves(tmp_path, name):
     assert listing(tmp_path) == before
 
 
+def test_a_discarded_result_makes_room_whatever_lies_beside_it(tmp_path):
+    out_folder.discard(fill(result(tmp_path), **{"notes": "mine", "earlier/1/results.json": "{}"}))
+    assert listing(out_folder.open_folder(tmp_path)) == ["earlier/1/results.json", "notes"]
+
+
 def test_a_file_named_latest_is_not_replaced(tmp_path, monkeypatch):
     monkeypatch.chdir(fill(tmp_path, **{"lab-results/latest": "mine"}))
     out_folder.open_folder(None)

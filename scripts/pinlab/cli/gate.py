@@ -46,7 +46,7 @@ def _measuring(name: str, side: Side, options: RunOptions, out: Path) -> measuri
     def measure(seeds: measuring.Seeds, iterations: measuring.Iterations) -> Path:
         Progress().say(f"Measuring {name}")
         if seeds or iterations:
-            measuring.discard(out)
+            out_folder.discard(out)
         return measuring.measure(side, seeds, iterations, options, out)
 
     return measure

@@ -1,6 +1,5 @@
 """Runs a side into a result folder. Its builds and its seeds come from the store, by content."""
 
-import shutil
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -57,10 +56,3 @@ def _holds(out: Path, wanted: Record) -> bool:
         repeatable = all(cell.status == "ok" and cell.backend == "exact" for cell in cells)
         return repeatable and not wanted.left_out and record.load(out).key == wanted.key
     return False
-
-
-def discard(result: Path) -> None:
-    """Of a result that this very command has made, and is about to make with more seeds."""
-    for name in ("cells", "pins", record.FOLDER):
-        shutil.rmtree(result / name, ignore_errors=True)
-    (result / store.FILE_NAME).unlink()

@@ -89,6 +89,13 @@ def _claim(out: Path) -> int:
     return descriptor
 
 
+def discard(out: Path) -> None:
+    """Of a result that this very command is about to make with more seeds. What lies beside it stays."""
+    _held[out.resolve()] = _claim(out)
+    for name in _own_files(out, "--out"):
+        (out / name).unlink()
+
+
 def open_folder(out: Path | None, *, hold: bool = False, option: str = "--out") -> Path:
     """A folder that holds no result; one that was there is moved aside. `hold` keeps other runs out of it."""
     try:
@@ -111,8 +118,9 @@ def _open(out: Path | None, hold: bool, option: str) -> Path:
     if out.exists() and not out.is_dir():
         raise InputError(f"{option}: {out} is no folder")
     out.mkdir(parents=True, exist_ok=True)
+    discarded = out.resolve() in _held and not (out / store.FILE_NAME).exists()
     claim = _claim(out)
-    if names := _own_files(out, option):
+    if not discarded and (names := _own_files(out, option)):
         aside = _first_free(out / _EARLIER, stamp)
         for name in names:
             os.renames(out / name, aside / name)
