@@ -1,5 +1,5 @@
 # Compiles variants and programs with the pinned toolchain.
-{ util, steps, declarations, schema, pins, recipes, trees, closures }:
+{ util, steps, guest, declarations, schema, pins, recipes, trees, cross, closures }:
 with builtins;
 let
   inherit (util) find input optional optionals;
@@ -36,7 +36,7 @@ let
 
   # Git's one program, which the toolchain's libraries serve. It stays off the PATH, where a build would notice it.
   git = recipes.run "one-file.sh" "git" { tree = gitPackage; file = "usr/bin/git"; };
-  gitPackage = trees.unpack "git-package" { packages = map pins.package (trees.set "patching").packages; };
+  gitPackage = trees.unpack "git-package" { packages = map pins.host.package (trees.set "patching").packages; };
 
   # What pinlab's recipes for any project use.
   projectHelpers = {
@@ -88,16 +88,21 @@ let
     , wrapsCompilers ? false
     }:
     let
-      packages = row.build_packages or [ ] ++ row.packages or [ ] ++ optional (dependencies != "") row.toolchain
-        ++ concatMap (variant: variant.row.dev_packages or [ ] ++ variant.row.packages or [ ]) against;
+      compilers = optional (dependencies != "") row.toolchain;
+      ofBases = concatMap (variant: variant.row.dev_packages or [ ] ++ variant.row.packages or [ ]) against;
+      packages = row.build_packages or [ ] ++ row.packages or [ ] ++ compilers ++ ofBases;
       foreign = filter (variant: variant.release != null && !variant.compiled) against;
       archives = optionals (row ? source && !row ? tree) (trees.sourceArchives row.source);
       patches = map input (row.patches or [ ]);
       # What is of that release goes into its sysroot. The tools stay those of the toolchain.
       ofRelease = partition (reference: any (variant: variant.release == suiteOf reference) foreign) packages;
-      tools = trees.beyond trees.toolchain.pins ofRelease.wrong ++ [ trees.toolchain ];
+      crosses = cross.isForeign && !row.on_host or false;
+      forBuilding = partition (reference: elem reference (row.build_packages or [ ] ++ compilers)) ofRelease.wrong;
+      tools =
+        if crosses then cross.toolchain { building = forBuilding.right; running = forBuilding.wrong; }
+        else trees.beyondOnHost trees.toolchain.pins ofRelease.wrong ++ [ trees.toolchain ];
     in
-    recipes.run "build.sh" name {
+    (if crosses then cross.run else recipes.run) "build.sh" name {
       inherit recipe folders program subject archives patches dependencies;
       sourceTree = if row ? tree then util.inputAs "source" row.tree else "";
       sourceFolder = if row ? tree then "" else row.source_folder or "";
@@ -141,19 +146,20 @@ let
     against = withBases (map (find "variant" variants) (row.against or [ ]));
     release = releaseOf { inherit name row compiled against; };
     tree = schema.variant name (
-      if compiled then compileVariant name row against else trees.unpack name { packages = pins.closure row.packages; }
+      if row.only_on or guest.name != guest.name then throw "pinlab: variant '${name}' is only for ${row.only_on}, and the guest is ${guest.name}"
+      else if compiled then compileVariant name row against else trees.unpack name { packages = pins.closure row.packages; }
     );
 
     # By the folder that the compiler saw. Variants of one source and its patches share it.
     sources."/build/source" =
       if row ? tree && row.patches or [ ] == [ ] then util.inputAs "source" row.tree
       else "${compile "${row.subject}-source" {
-        row = util.pick [ "source" "source_folder" "tree" "patches" ] row;
+        row = util.pick [ "source" "source_folder" "tree" "patches" ] row // { on_host = true; };
         recipe = recipes.recipeFile "keep-source.sh";
       }}/source";
 
     provenance = util.pick [ "subject" "against" "build_folder" "flags" "cflags" "packages" "measurement_only" ] row
-      // mapAttrs (_: reference: "${reference} ${(pins.package reference).version}") (util.pick [ "toolchain" ] row) // {
+      // mapAttrs (_: reference: "${reference} ${(pins.host.package reference).version}") (util.pick [ "toolchain" ] row) // {
       prefix = if compiled then "/usr/local" else if release == null then "/usr" else "/opt/releases/${release}/usr";
       patches = map (patch: "${baseNameOf (toString patch)} sha256:${hashFile "sha256" patch}") (row.patches or [ ]);
       source =
@@ -199,7 +205,7 @@ rec {
         inherit row;
         against = concatMap (variant: [ variant ] ++ variant.against) linked;
         program = name;
-        subject = concatStringsSep "" (map (variant: variant.row.subject) linked);
+        subject = if row.on_host or false then guest.name else concatStringsSep "" (map (variant: variant.row.subject) linked);
         recipe = recipes.recipeFile "program.sh";
         folders = [ headers ] ++ map ({ value, ... }: value) (foldersOf table candidates name);
       });

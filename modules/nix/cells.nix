@@ -1,5 +1,5 @@
 # A cell as a plain description (its plan), and as a derivation that runs the plan.
-{ util, declarations, schema, pins, recipes, trees, closures, builds, nodes, matrix }:
+{ util, host, guest, declarations, schema, pins, recipes, trees, closures, builds, nodes, matrix }:
 with builtins;
 let
   inherit (util) find merge pythonSource;
@@ -19,7 +19,7 @@ let
   snapshotSource = pythonSource "pinlab-snapshot" recipes.lists.python.snapshot;
 
   # Nodes pool their memory on `exact`. Steps of 1 GiB let most cells share a snapshot.
-  snapshotFor = kernel: megabytes: processors: trees.python "snapshot" snapshotSource [
+  snapshotFor = kernel: megabytes: processors: trees.python "snapshot" snapshotSource ([
     "-m"
     "pinlab.backends.exact.snapshot"
     trees.runner
@@ -28,7 +28,7 @@ let
     kernel.initrd
     (toString ((megabytes + 1023) / 1024 * 1024))
     (toString processors)
-  ];
+  ] ++ util.optional (guest.name != "x86_64") guest.name);
   mostProcessors = 8;
 
   declarationOf = cell: cell.declared or (find "scenario" declarations.scenarios cell.scenario);
@@ -91,7 +91,9 @@ let
         inherit scenario backend axes tracer;
         nodes = mapAttrs (_: util.pick [ "layers" "kernel" "software" ]) assembled;
         tools = {
-          native = { inherit (recipes) busybox; agent = builds.tool "agent"; };
+          native =
+            if guest == host then { inherit (recipes) busybox; agent = builds.tool "agent"; }
+            else throw "pinlab: `native` runs on this ${host.name} machine itself, so ${guest.name} needs exact or vm";
           vm = { inherit (recipes) busybox; inherit (trees) runner; };
           exact = {
             inherit (recipes) busybox;
@@ -103,8 +105,9 @@ let
         provenance = {
           variants = merge (map (node: node.provenance.variants) all);
           pins = merge (map (node: node.provenance.pins) all);
-          compiler = "gcc ${(pins.package "gcc").version}";
-        } // (if backend == "native" then { } else { qemu = (pins.package "qemu-system-x86").version; });
+          compiler = "gcc ${(pins.host.package "gcc").version}";
+          arch = guest.name;
+        } // (if backend == "native" then { } else { qemu = (pins.host.package guest.qemu).version; });
       };
       without = options: name: input: tools: schema.scenario (removeAttrs declared options)
         (recipes.json "${label cell}-${name}.json" (shared // {
@@ -167,6 +170,7 @@ rec {
 
   guest = machine: startScripts {
     scenario = "guest-${machine}";
+    axes = matrix.implied;
     declared = {
       description = "The machine ${machine} alone";
       directory = ../measure;

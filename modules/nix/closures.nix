@@ -13,7 +13,7 @@ let
       restored = inputs: items: layer "closure-${nameOf (head items)}" (inputs // {
         inherit items;
         archives = map (item: pins.upstreamFile declarations.suites.closures.sources.${item}) items;
-        nix = trees.unpack "nix" { packages = trees.closureOf "nix"; };
+        nix = trees.unpack "nix" { packages = trees.closureOnHost "nix"; };
       });
     in
     {

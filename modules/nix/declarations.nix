@@ -1,8 +1,9 @@
 # Reads the declarations under each of `roots`. Later roots, and then `extra`, add to and replace earlier ones.
-{ util, roots, extra }:
+{ util, roots, extra, guest }:
 with builtins;
 let
   inherit (util) find genAttrs merge;
+  forGuest = mapAttrs (_: util.forGuest guest.name);
 
   byteOrderMark = fromJSON ''"\ufeff"'';
   # Nix's parser would keep a carriage return in a text of several lines.
@@ -29,7 +30,7 @@ let
         in
         if elem name seen then throw "pinlab: ${kind} '${name}' inherits from itself"
         else if row ? inherits then
-          parent // mapAttrs (key: value: if isList value then parent.${key} or [ ] ++ value else value) row
+          removeAttrs parent [ "counterpart" ] // mapAttrs (key: value: if isList value then parent.${key} or [ ] ++ value else value) row
         else row;
     in
     mapAttrs (name: _: resolve [ ] name) rows;
@@ -41,13 +42,12 @@ let
       in if unset != null then [ "${head unset}=n" ] else util.optional (match "[ \t]*(#.*)?" line == null) line)
     (filter isString (split "\n" (readText file)));
 
-  # Paths in a table are relative to its file. Whatever has the wrong type stays as it is, for the schema to name.
+  # Paths in a table are relative to its file.
   readVariants = table:
     let
       anchor = file: if isString file && substring 0 1 file != "/" then dirOf table + "/${file}" else file;
-      anchorAll = option: files: if elem option [ "patches" "fragments" ] && isList files then map anchor files else files;
     in
-    mapAttrs (_: row: if isAttrs row then mapAttrs anchorAll row else row) (readTOML table);
+    mapAttrs (_: util.mapFiles anchor) (readTOML table);
 
   # A folder as `source` is what `--source` makes of one. The schema sees only its text.
   withFolders = table: mapAttrs
@@ -59,7 +59,7 @@ let
   withFragments = row:
     row // (if row ? fragments then { flags = concatMap kernelOptions row.fragments ++ row.flags or [ ]; } else { });
 
-  variantRows = mapAttrs (_: withFragments) (tablesIn "profiles/variants" withFolders // extra.variants or { });
+  variantRows = mapAttrs (_: withFragments) (forGuest (tablesIn "profiles/variants" withFolders // extra.variants or { }));
   # A change is made to the finished row, so rows that inherit from it stay as declared.
   changed = name: row:
     let change = extra.changes.${name} or { };
@@ -125,12 +125,12 @@ rec {
     (name: let short = match "linux-(.*)" name; in util.optionals (short != null && variants.${name}.subject == "linux") short)
     (attrNames variants);
   machines = tablesIn "profiles/machines" readTOML // extra.machines or { };
-  sets = merge (map readTOML (filter pathExists (everywhere "profiles/pins/sets.toml"))) // extra.sets or { };
+  sets = forGuest (merge (map readTOML (filter pathExists (everywhere "profiles/pins/sets.toml"))) // extra.sets or { });
   scenarios = merge (map (parent: foldersIn parent "scenario.toml") (everywhere "tests/scenarios"))
     // extra.scenarios or { };
-  programs = merge (map (parent: foldersIn parent "program.toml") (everywhere "modules/programs"))
-    // extra.programs or { };
-  programsOf = scenario: foldersIn scenario.directory "program.toml";
+  programs = forGuest (merge (map (parent: foldersIn parent "program.toml") (everywhere "modules/programs"))
+    // extra.programs or { });
+  programsOf = scenario: forGuest (foldersIn scenario.directory "program.toml");
 
   # By subject, the name of the program that provides an interface for it.
   adaptersOf = interface: merge (util.mapAttrsToList

@@ -5,7 +5,7 @@ let
 
   gather = recipes.run "gather-crates.sh" "crates" {
     inherit (trees) runner;
-    tools = trees.unpack "cargo" { packages = pins.closure [ row.toolchain "ca-certificates" ]; };
+    tools = trees.unpack "cargo" { packages = pins.host.closure [ row.toolchain "ca-certificates" ]; };
     source = util.inputAs "source" row.tree;
     buildFolder = row.build_folder or ".";
     modulePath = util.pythonSource "pinlab-for-crates" [ ".*" ];

@@ -23,7 +23,7 @@ rec {
 
   # Only the Python that a step imports, so that an edit to the report reruns no cell. `parts` are patterns.
   pythonSource = name: parts:
-    inputOnly name "pinlab(/(__init__.py|errors.py|${concatStringsSep "|" parts}))?" ../../scripts;
+    inputOnly name "pinlab(/(__init__.py|architectures.py|errors.py|${concatStringsSep "|" parts}))?" ../../scripts;
 
   # A short hash of a folder's contents, the same whatever builds.
   fingerprint = location: unsafeDiscardStringContext

@@ -1,10 +1,11 @@
 # Each variant of Linux as a node needs it: a layer, an initial RAM disk per back end, and headers for modules.
-{ util, declarations, pins, recipes, trees, builds }:
+{ util, guest, declarations, pins, recipes, trees, builds }:
 with builtins;
 let
   inherit (util) genAttrs optional;
 
-  bootModules = recipes.lists.boot_modules;
+  bootModules = util.forGuest guest.name recipes.lists.boot_modules;
+  busybox = trees.unpack "busybox" { packages = map pins.package (trees.set "seed").packages; };
 
   headersOf = variant:
     if variant.compiled then variant.tree
@@ -17,6 +18,7 @@ let
     tree = recipes.run "kernel.sh" "${variant.name}-modules" { inherit (variant) tree; inherit (trees) imager; };
     initrd = genAttrs (attrNames bootModules) (backend: recipes.run "initrd.sh" "${variant.name}-initrd-${backend}" {
       kernel = tree;
+      shell = busybox;
       init = recipes.recipeFile "guest/init-${backend}.sh";
       modules = bootModules.${backend};
       programs = optional (backend == "exact") (builds.tool "agent");

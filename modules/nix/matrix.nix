@@ -1,5 +1,5 @@
 # The points of a scenario's axes at one size. scripts/pinlab/declarations/matrix.py does the same for `lab`.
-{ util, declarations }:
+{ util, declarations, host, guest, forGuest }:
 with builtins;
 let
   strings = map toString;
@@ -8,8 +8,12 @@ let
     if axis ? values then strings axis.values
     else attrNames (util.filterAttrs (_: row: elem row.subject (declarations.subjectsOf axis)) declarations.variants);
 
-  # Every scenario has the axes `kernel` and `cpus`, whether it declares them or not.
-  axesOf = scenario: { kernel.values = declarations.kernels; cpus.values = genList (index: index + 1) 8; } // scenario.axes or { };
+  # Every scenario has the axes `kernel`, `cpus` and `arch`, whether it declares them or not.
+  axesOf = scenario: {
+    kernel.values = declarations.kernels;
+    cpus.values = genList (index: index + 1) 8;
+    arch.values = attrNames forGuest;
+  } // scenario.axes or { };
 
   product = choices: foldl'
     (points: name: concatMap (point: map (value: point // { ${name} = value; }) choices.${name}) points)
@@ -17,7 +21,7 @@ let
     (attrNames choices);
 
   # By option of an opt-out: whether an axis's value meets what is given there.
-  conditions = let variant = util.find "variant" declarations.variants; in {
+  conditionsOn = arch: let variant = util.find "variant" forGuest.${arch}.declarations.variants; in {
     when = value: some: elem value (strings some);
     unless = value: some: !elem value (strings some);
     below = value: limit: fromJSON value < limit;
@@ -28,15 +32,26 @@ let
     without_flags = value: some: variant value ? source && !any (flag: elem flag some) (variant value).flags or [ ];
   };
 
+  archOf = point: point.arch or "x86_64";
+  isForAnotherGuest = point: value: declarations.variants.${value}.only_on or (archOf point) != archOf point;
+  withCounterparts = point: mapAttrs
+    (_: value: if isForAnotherGuest point value then declarations.variants.${value}.counterpart or value else value)
+    point;
+
   skipped = scenario: backend: point:
     let
+      conditions = conditionsOn (archOf point);
       holds = rule: option: all
-        (axis: conditions.${option} (point // { inherit backend; }).${axis} or null rule.${option}.${axis})
+        (axis: conditions.${option} (point // { inherit backend; arch = archOf point; }).${axis} or null rule.${option}.${axis})
         (attrNames rule.${option} or { });
     in
-    any (rule: all (holds rule) (attrNames conditions)) (attrValues (scenario.skip or { }));
+    backend == "native" && archOf point != host.name || any (isForAnotherGuest point) (attrValues point)
+    || any (rule: all (holds rule) (attrNames conditions)) (attrValues (scenario.skip or { }));
 in
 rec {
+  # A cell without the axis is x86-64's, so that a cell has one name on every host.
+  implied = if guest.name == "x86_64" then { } else { arch = guest.name; };
+
   points = scenario: size: backend:
     let
       axes = scenario.axes or { };
@@ -47,14 +62,16 @@ rec {
         else if size == "quick" then [ defaults ]
         else [ (mapAttrs (_: valuesOf) axes) ];
     in
-    filter (point: !skipped scenario backend point) (util.unique (concatMap product slices));
+    filter (point: !skipped scenario backend point) (util.unique (map (point: withCounterparts (implied // point)) (concatMap product slices)));
 
   # The point that has `axes`, and is otherwise the scenario's first.
   choose = { scenario, backend, size ? "quick", axes ? { }, ... }:
     let
       declared = util.find "scenario" declarations.scenarios scenario;
       given = mapAttrs (axis: value: seq (util.find "axis" (axesOf declared) axis) (toString value)) axes;
-      point = head (points declared size backend ++ points (removeAttrs declared [ "skip" ]) size backend) // given;
+      pointsOf = scenario: (util.find "architecture" forGuest (given.arch or guest.name)).matrix.points scenario size backend;
+      all = pointsOf declared ++ pointsOf (removeAttrs declared [ "skip" ]);
+      point = (if all == [ ] then { } else head all) // given;
     in
     if skipped declared backend point then throw "pinlab: scenario '${scenario}' skips ${toJSON point} on ${backend}; set other axes"
     else point;

@@ -1,5 +1,5 @@
 # `lab measure` of a package as one step: the flake's `lib.measure`, and `measurement` for Guix.
-{ util, recipes, trees, cells }:
+{ util, guest, forGuest, recipes, trees, cells }:
 with builtins;
 { name
   # `outputs` and `debug`, as closures.nix takes them:
@@ -12,6 +12,7 @@ with builtins;
 , memory ? null
 , accept ? [ ]
 , limits ? { }
+, arch ? guest.name
 }:
 let
   declaration = fromTOML (readFile ../measure/scenario.toml);
@@ -21,6 +22,7 @@ let
   cell = cells.run {
     scenario = "measure";
     backend = "exact";
+    axes = (util.find "architecture" forGuest arch).matrix.implied;
     declared = declaration // {
       directory = ../measure;
       nodes.machine = declaration.nodes.machine // (if memory == null then { } else { inherit memory; });

@@ -1,11 +1,11 @@
 # What a lab offers to the users of Nix and of Guix: steps by name.
-{ util, roots, extra, declarations, schema, recipes, closures, builds, matrix, cells }:
+{ util, guest, roots, extra, declarations, schema, recipes, closures, builds, matrix, cells }:
 with builtins;
 let
   inherit (util) genAttrs mapAttrsToList merge optional prefixed;
 
   # A user's lab offers only what it declares itself, so that its checks do not run pinlab's studies.
-  shipped = import ./declarations.nix { inherit util; roots = [ (head roots) ]; extra = { }; };
+  shipped = import ./declarations.nix { inherit util guest; roots = [ (head roots) ]; extra = { }; };
   isPinlab = tail roots == [ ] && all (added: added == { } || added == [ ]) (attrValues extra);
   own = kind: util.filterAttrs (name: row: isPinlab || shipped.${kind}.${name} or null != row) declarations.${kind};
 
@@ -34,7 +34,7 @@ let
 in
 {
   packages = { shaper = builds.tool "shaper"; }
-    // mapAttrs (name: _: builds.variants.${name}.tree) (util.filterAttrs (_: row: !closures.isPackage row) (own "variants"))
+    // mapAttrs (name: _: builds.variants.${name}.tree) (util.filterAttrs (_: row: !closures.isPackage row && row.only_on or guest.name == guest.name) (own "variants"))
     // prefixed "guest-" (mapAttrs (name: _: cells.guest name) (own "machines"))
     // prefixed "guests-" (mapAttrs
     (name: _: cells.startScripts (head (cellsOf name "quick" "vm")))

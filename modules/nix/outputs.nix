@@ -8,7 +8,7 @@ let
 
   bash = recipes.run "place.sh" "bash" {
     targets = [ "/bin/bash" ];
-    paths = [ "${trees.unpack "bash-static" { packages = map pins.package (trees.set "shell").packages; }}/usr/bin/bash-static" ];
+    paths = [ "${trees.unpack "bash-static" { packages = map pins.host.package (trees.set "shell").packages; }}/usr/bin/bash-static" ];
   };
 in
 rec {

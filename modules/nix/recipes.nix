@@ -2,7 +2,7 @@
 { util, steps, pins }:
 let
   recipeFile = name: util.input (../recipes + "/${name}");
-  package = pins.package "busybox-static";
+  package = pins.host.package "busybox-static";
   seed = steps.seed { name = "busybox"; deb = pins.file package; dataSha256 = package.data_sha256; };
   busybox = "${seed}/usr/bin/busybox";
 in

@@ -23,7 +23,7 @@ let
     check = _: lab.schema.check;
     # As `run`, but the axes that are left out are those of the first cell.
     cell = cell: lab.cells.run (cell // { axes = lab.matrix.choose cell; });
-    variant = { name }: (util.find "variant" builds.variants name).tree;
+    variant = { name, arch ? lab.guest.name }: (util.find "variant" lab.forGuest.${arch}.builds.variants name).tree;
     program = { name }: builds.program declarations.programs [ lab.kernels.${lab.nodes.defaultKernel}.forModules ] name;
     offer = { name }: util.find "output" (offers.packages // offers.checks) name;
     # Of pinlab's own flake, whatever the request adds.

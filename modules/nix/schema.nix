@@ -3,17 +3,13 @@
 with builtins;
 let
   stored = file: if isPath file || isString file && substring 0 1 file == "/" then (if pathExists file then util.input file else toString file) else file;
-  # Whatever has the wrong type stays as it is, for the schema to name.
-  withFiles = row:
-    if isAttrs row then row // mapAttrs (_: files: if isList files then map stored files else files) (util.pick [ "patches" "fragments" ] row)
-    else row;
 
   # The check need not wait for a package.
   withoutPackage = row: if isAttrs row.nix or null then row // { nix = unsafeDiscardStringContext "${row.nix}"; } else row;
 
   inherit (declarations) written;
   layout = {
-    tables = written.tables // mapAttrs (_: mapAttrs (_: row: withFiles (withoutPackage row))) written.variants;
+    tables = written.tables // mapAttrs (_: mapAttrs (_: row: util.mapFiles stored (withoutPackage row))) written.variants;
     copies = mapAttrs (_: util.input) written.copies;
   };
 
@@ -30,7 +26,7 @@ in
     let row = declarations.variants.${name};
     in after ([
       name
-      (removeAttrs row [ "dependencies" "description" "fragments" "git_history" "patches" "system_wide" "tree" "tree_origin" ])
+      (removeAttrs row [ "counterpart" "dependencies" "description" "fragments" "git_history" "only_on" "patches" "system_wide" "tree" "tree_origin" ])
       (map (hashFile "sha256") (row.patches or [ ]))
     ] ++ util.optional (row ? tree) "from a folder");
 

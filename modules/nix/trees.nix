@@ -1,5 +1,5 @@
 # Trees of unpacked packages, and the images that guests mount.
-{ util, declarations, pins, recipes }:
+{ util, declarations, pins, recipes, cross }:
 with builtins;
 let
   debsOf = map pins.file;
@@ -24,10 +24,11 @@ rec {
 
   set = util.find "package set" declarations.sets;
   closureOf = name: pins.closure (set name).packages;
+  closureOnHost = name: pins.host.closure (set name).packages;
 
-  imager = unpack "imager" { packages = closureOf "imager"; };
-  toolchain = unpack "toolchain" { packages = closureOf "toolchain"; };
-  runner = unpack "runner" { packages = closureOf "runner"; finish = recipes.recipeFile "finish-runner.sh"; };
+  imager = unpack "imager" { packages = closureOnHost "imager"; };
+  toolchain = unpack "toolchain" { packages = closureOnHost "toolchain"; };
+  runner = unpack "runner" { packages = closureOnHost "runner"; finish = recipes.recipeFile "finish-runner.sh"; };
 
   sourceArchives = reference:
     let pin = pins.source reference;
@@ -47,7 +48,8 @@ rec {
       pack = recipes.recipeFile "image.sh";
     } // { inherit pins; isImage = true; };
 
-  python = name: modulePath: arguments: recipes.run "python.sh" name { inherit runner modulePath arguments; };
+  pythonWith = run: name: modulePath: arguments: run "python.sh" name { inherit runner modulePath arguments; };
+  python = pythonWith recipes.run;
 
   # A release's files under /opt/releases/NAME, to lie on `root`. `number` tells the releases of one node apart.
   relocated = { name, number, commands, root, trees }: python "release-${name}" ""
@@ -59,19 +61,21 @@ rec {
     number = 9;
     commands = nothing;
     root = nothing;
-    trees = [ (unpack "installer" { packages = closureOf "installer"; }) ];
+    trees = [ (unpack "installer" { packages = closureOnHost "installer"; }) ];
   };
 
   # What the maintainer scripts of `packages` add to the layers `over`. They find the layers `present` installed.
   # ucf, which makes configuration files, works only if dpkg knows of it.
-  setUp = name: { packages, over, present ? [ ] }: python "set-up-${name}" "" (
-    [ "${recipes.recipeFile "set_up"}/install.py" installer ] ++ present ++ [ "--" ] ++ over ++ [ "--" ]
+  setUp = name: { packages, over, present ? [ ] }: pythonWith cross.run "set-up-${name}" "" (
+    [ "${recipes.recipeFile "set_up"}/install.py" installer ] ++ cross.emulator ++ present ++ [ "--" ] ++ over ++ [ "--" ]
     ++ debsOf (dependenciesFirst ([ (pins.package "ucf") ] ++ packages))
   );
 
   # What `references` need beyond `present`. The name follows the contents, so that equal trees are built once.
-  beyond = present: references:
-    let packages = pins.without present (pins.closure references);
+  beyond = beyondIn pins;
+  beyondOnHost = beyondIn pins.host;
+  beyondIn = { closure, ... }: present: references:
+    let packages = pins.without present (closure references);
     in util.optional (packages != [ ]) (unpack "packages-${(pins.parse (head references)).name}" { inherit packages; });
 
   # Debian's debug packages where they are pinned, else names recovered from static archives, pinned or of `dev_packages`.

@@ -12,6 +12,20 @@ rec {
   pick = names: intersectAttrs (genAttrs names (_: null));
   lines = items: concatStringsSep "\n" (map (item: "${item}") items);
 
+  # A row with what its table `on.ARCH` adds to its lists.
+  forGuest = arch: row:
+    removeAttrs row [ "on" ] // mapAttrs (key: added: row.${key} or [ ] ++ added) row.on.${arch} or { };
+
+  # Over the files that a variant's row names. Whatever has the wrong type stays as it is, for the schema to name.
+  mapFiles = f: row:
+    let
+      option = name: value:
+        if elem name [ "patches" "fragments" ] && isList value then map f value
+        else if name == "on" && isAttrs value then mapAttrs (_: mapFiles f) value
+        else value;
+    in
+    if isAttrs row then mapAttrs option row else row;
+
   storeName = name:
     concatStringsSep "" (map (part: if isList part then "_" else part) (split "[^A-Za-z0-9+._=-]" name));
 

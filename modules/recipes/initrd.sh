@@ -1,10 +1,10 @@
 # shellcheck shell=busybox disable=SC2154
-# Packs busybox, $init, $programs and the $modules of $kernel that it loads at boot.
+# Packs the busybox of $shell, $init, $programs and the $modules of $kernel that it loads at boot.
 # shellcheck source=modules/recipes/common.sh
 . "$common"
 
 mkdir -p root/bin root/sbin root/dev root/proc root/sys root/run root/lib/modules root/boot-modules
-cp "$busybox" root/bin/busybox
+cp "$shell/usr/bin/busybox" root/bin/busybox
 ln -s busybox root/bin/sh
 ln -s ../bin/busybox root/sbin/modprobe
 cp "$init" root/init

@@ -13,7 +13,7 @@ config=$tree/boot/config-$version
 cp "$config" "$out/boot/config-$version"
 
 # Drivers of real hardware are nine tenths of Debian's modules.
-wanted='^\./(modules\.(builtin|order)|(extra|updates)/|kernel/(arch/x86/(crypto|lib)|block|crypto|kernel|lib|mm|net)/'
+wanted='^\./(modules\.(builtin|order)|(extra|updates)/|kernel/(arch/[^/]+/(crypto|lib)|block|crypto|kernel|lib|mm|net)/'
 wanted=$wanted'|kernel/fs/(9p|autofs|configfs|ext4|fscache|fuse|jbd2|mbcache|netfs|overlayfs)'
 wanted=$wanted'|kernel/drivers/(dax/|nvdimm/|virtio/|block/(loop|null_blk|virtio)|char/(virtio|hw_random/(virtio|rng))|net/[^/]*$))'
 # A kernel of the lab's own holds only what its fragments asked for.

@@ -162,22 +162,25 @@ static int64_t timeout_of(int process, int thread, bool *sleeps)
 			return duration_at(process, argument[3], 1);
 		return time_until(process, argument[3],
 				  argument[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC);
+#ifdef SYS_poll /* Newer architectures have only the successors of these. */
 	case SYS_poll:
 		return milliseconds(argument[2]);
+	case SYS_select:
+		return duration_at(process, argument[4], 1000);
+	case SYS_pause:
+		return FOREVER;
 	case SYS_epoll_wait:
+#endif
 	case SYS_epoll_pwait:
 		return milliseconds(argument[3]);
 	case SYS_ppoll:
 	case SYS_rt_sigtimedwait:
 		return duration_at(process, argument[2], 1);
-	case SYS_select:
-		return duration_at(process, argument[4], 1000);
 	case SYS_pselect6:
 		return duration_at(process, argument[4], 1);
 	case SYS_read:
 	case SYS_readv:
 	case SYS_openat: /* of a FIFO */
-	case SYS_pause:
 	case SYS_rt_sigsuspend:
 	case SYS_wait4:
 	case SYS_waitid:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from pinlab.architectures import FIRST
 from pinlab.backends.software import Software
 from pinlab.declarations.checking import check
 from pinlab.declarations.scenarios import Scenario
@@ -91,6 +92,11 @@ class Plan:
             tools={name: locate(path) for name, path in plan["tools"].items()},
             provenance=plan["provenance"],
         )
+
+    @property
+    def arch(self) -> str:
+        """The guests'."""
+        return str(self.provenance.get("arch", FIRST))
 
     @property
     def distinct_layers(self) -> list[Layer]:

@@ -8,6 +8,8 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+from pinlab.architectures import FIRST, HOST
+
 # Without ERMS and FSRM, copies move words instead of bytes, as their real cost would suggest.
 _LEFT_OUT = "rdrand rdseed erms fsrm svm npt pku monitor"
 _BEYOND_TCG = (
@@ -15,6 +17,7 @@ _BEYOND_TCG = (
     "amd-ssbd amd-psfd no-nested-data-bp lfence-always-serializing null-sel-clr-base nrip-save xsavec xsaves"
 )
 EMULATED_CPU = ",-".join(["EPYC-Milan-v2", *_LEFT_OUT.split(), *_BEYOND_TCG.split()])
+EMULATED_CPUS = {"x86_64": EMULATED_CPU, "aarch64": "neoverse-n1"}
 
 _PR_SET_PDEATHSIG = 1
 _libc = ctypes.CDLL(None)
@@ -22,14 +25,14 @@ _libc = ctypes.CDLL(None)
 
 def from_tree(tree: Path, program: str) -> list[str]:
     """The command that runs a program of an unpacked tree on that tree's own libraries."""
-    libraries = tree / "usr/lib/x86_64-linux-gnu"
+    libraries = tree / HOST.libraries
     search = f"{libraries}:{libraries}/vdeplug"
-    return [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", search, f"{tree}{program}"]
+    return [str(libraries / HOST.loader), "--library-path", search, f"{tree}{program}"]
 
 
-def qemu(runner: Path) -> list[str]:
+def qemu(runner: Path, arch: str = FIRST) -> list[str]:
     firmware = ["-L", f"{runner}/usr/share/qemu", "-L", f"{runner}/usr/share/seabios"]
-    return [*from_tree(runner, "/usr/bin/qemu-system-x86_64"), *firmware, "-no-user-config", "-nodefaults"]
+    return [*from_tree(runner, f"/usr/bin/qemu-system-{arch}"), *firmware, "-no-user-config", "-nodefaults"]
 
 
 def qemu_text(value: object) -> str:

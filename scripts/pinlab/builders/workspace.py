@@ -7,6 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Self
 
+from pinlab.architectures import HOST
 from pinlab.builders import choice, evaluation_cache
 from pinlab.builders.evaluation_cache import CacheEntry
 from pinlab.builders.nix import BuildFailure, BuildInterrupt, Nix
@@ -49,6 +50,8 @@ class Workspace:
     """The user's files that any of the above names."""
     subjects: Mapping[str, Row] = field(default_factory=dict)
     """The commit of each that `--source` names. No build reads it."""
+    guests: Sequence[str] = (HOST.name,)
+    """The architectures for which the command line's packages are to be pinned."""
     builder_name: str = field(default_factory=choice.chosen)
 
     def adding(

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from pinlab.builders.workspace import Workspace
-from pinlab.cli import _completion, _numbers
+from pinlab.cli import _architecture, _completion, _numbers
 from pinlab.declarations.catalogue import require
 from pinlab.declarations.scenarios import BACKENDS, DEFAULT_SEEDS, MAX_SEEDS, MAX_TIMEOUT, SCHEDULERS
 from pinlab.errors import InputError
@@ -41,6 +41,7 @@ cell_options = option_group(
         shell_complete=_completion.axis_values,
         help="Values of an axis.",
     ),
+    _architecture.option,
     click.option("--backend", type=click.Choice(BACKENDS), help="Where nodes run.  [default: exact]"),
     click.option(
         "--seed",

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
+from pinlab.cli import _architecture
 from pinlab.errors import InputError
 from pinlab.inputs.copies import Copy
 from pinlab.inputs.own_code import OwnCode
@@ -17,6 +18,7 @@ def _taken(kind: type[Command | Side], given: Mapping[str, Any]) -> dict[str, An
 
 def described(scenarios: Sequence[str], given: Mapping[str, Any]) -> Side:
     """`given` are options, under the names of the fields that they set."""
+    given = {**given, "with_": _architecture.among(given.get("with_", ()), given.get("arch"))}
     for_command = _taken(Command, given)
     if bool(scenarios) == bool(for_command.get("arguments")) or (scenarios and any(for_command.values())):
         raise InputError("give either scenarios, or -- COMMAND with the options of `lab measure`")

@@ -3,6 +3,7 @@
 import click
 
 from pinlab import paths
+from pinlab.architectures import ARCHITECTURES
 from pinlab.builders import choice
 from pinlab.errors import LabError
 from pinlab.pins import lock
@@ -10,12 +11,15 @@ from pinlab.upstream.pinning import fetch
 
 
 @click.command()
-def command() -> None:
+@click.option(
+    "--arch", "guests", multiple=True, type=click.Choice([*ARCHITECTURES]), help="For such guests too."
+)
+def command(guests: tuple[str, ...]) -> None:
     """Download every pin and put it in the builder's store. After that the lab works offline.
 
     Other commands fetch what they need by themselves. This one also replaces damaged downloads.
     """
-    documents = lock.of_every_lab()
+    documents = lock.for_guests(lock.of_every_lab(), guests)
     files = set(lock.files(documents))
     fetch(files, dropped={})
     if dropped := choice.find(choice.chosen()).seed(documents):

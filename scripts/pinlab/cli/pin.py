@@ -5,6 +5,7 @@ import os
 import click
 
 from pinlab import paths
+from pinlab.architectures import ARCHITECTURES
 from pinlab.declarations import whole_lab
 from pinlab.declarations.catalogue import Catalogue
 from pinlab.downloads.mirror import Mirrors
@@ -21,7 +22,14 @@ from pinlab.upstream import pinning
 @click.option("--refresh", is_flag=True, help="Also replace the pins that the mirror has dropped.")
 @click.option("--update", "update_all", is_flag=True, help="Move every pin to its current version.")
 @click.option("--check", is_flag=True, help="Only check, offline, that locks and declarations agree.")
-def command(refresh: bool, update_all: bool, check: bool) -> None:
+@click.option(
+    "--arch",
+    "added",
+    multiple=True,
+    type=click.Choice([*ARCHITECTURES]),
+    help="Pin for this architecture too, from now on.",
+)
+def command(refresh: bool, update_all: bool, check: bool, added: tuple[str, ...]) -> None:
     """Lock the packages, sources and dependencies that the declarations name.
 
     Keeps the pins that exist, adds what is missing and drops what nothing wants. Inside a lab of your own,
@@ -30,6 +38,7 @@ def command(refresh: bool, update_all: bool, check: bool) -> None:
     \b
     Examples:
       lab pin
+      lab pin --arch aarch64
       lab pin --check
     """
     if refresh + update_all + check > 1:
@@ -39,7 +48,7 @@ def command(refresh: bool, update_all: bool, check: bool) -> None:
     catalogue = Catalogue((*base, root))
     whole_lab.check(catalogue, catalogue.scenario_folders)
     if check:
-        if problems := [*disagreements(root, base), *pinning.disagreements(catalogue.roots)]:
+        if problems := [*disagreements(root, base, added), *pinning.disagreements(catalogue.roots)]:
             raise LabError("\n  ".join(["the locks are out of date; run `lab pin`", *problems]))
         click.echo("The locks match the declarations.", err=True)
         return
@@ -48,7 +57,7 @@ def command(refresh: bool, update_all: bool, check: bool) -> None:
         raise InputError(f"{root} is read-only; run this inside a lab of your own, which `lab init` makes")
     move: Move = "all" if update_all else "dropped" if refresh else "none"
     archive = Archive(Mirrors.find(), fresh=move != "none")
-    changes, no_symbols = update(root, archive, move, base)
+    changes, no_symbols = update(root, archive, move, base, added)
     changes += pinning.update(catalogue.roots, move=update_all)
     if move != "none":
         forget_adhoc()

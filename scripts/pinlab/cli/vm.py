@@ -9,7 +9,7 @@ import click
 
 from pinlab.backends.errors import GuestFailure
 from pinlab.builders.workspace import Workspace
-from pinlab.cli import _completion, _running
+from pinlab.cli import _architecture, _completion, _running
 from pinlab.declarations.catalogue import require
 from pinlab.driver import prompt, terminal
 from pinlab.driver.lab import Findings, Lab
@@ -46,6 +46,7 @@ def _python_prompt(network: Network) -> None:
     shell_complete=_completion.axis_values,
     help="The value of an axis.",
 )
+@_architecture.option
 @click.option(
     "--variant",
     "variants",
@@ -92,6 +93,7 @@ def command(
     name: str,
     arguments: list[str],
     with_: tuple[str, ...],
+    arch: str | None,
     variants: tuple[str, ...],
     packages: tuple[str, ...],
     sources: tuple[str, ...],
@@ -124,7 +126,8 @@ def command(
         raise InputError("give either --python or a command")
     rules = [ports.Forward.parse(text) for text in forward]
     code = own_code.OwnCode.parse(sources, patches, flags, nix, guix)
-    workspace, job = target.job(Workspace(), name, selection.choices(with_), variants, packages, code)
+    chosen = selection.choices(_architecture.among(with_, arch))
+    workspace, job = target.job(Workspace(), name, chosen, variants, packages, code)
     nodes = sorted(job.scenario.nodes)
     python = python or (len(nodes) > 1 and not node and not arguments)
     node = node or nodes[0]

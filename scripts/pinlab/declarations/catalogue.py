@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
+from pinlab.architectures import ARCHITECTURES, HOST
 from pinlab.declarations import user_files
 from pinlab.declarations.checking import check
 from pinlab.declarations.nodes import Node
@@ -30,6 +31,15 @@ class Catalogue:
     """`roots` are folders laid out like pinlab's own. A later one adds to and replaces the earlier."""
 
     roots: tuple[Path, ...]
+    arch: str = HOST.name
+    """The guests' architecture, for which `variants` are resolved."""
+
+    def for_guest(self, arch: str) -> "Catalogue":
+        return self if arch == self.arch else self._for_other_guests[arch]
+
+    @cached_property
+    def _for_other_guests(self) -> dict[str, "Catalogue"]:
+        return {arch: Catalogue(self.roots, arch) for arch in ARCHITECTURES}
 
     def _tables(self, folder: str) -> Iterator[tuple[Path, str, Any]]:
         for root in self.roots:
@@ -53,7 +63,7 @@ class Catalogue:
         rows: dict[str, tuple[str, Variant]] = {}
         for file, name, table in self._tables("profiles/variants"):
             place = f"{file}: variant '{name}'"
-            row = check(Variant, table, place)
+            row = check(Variant, table, place).for_guest(self.arch)
             row._declared_in = file.parent
             for option, files in (("patches", row.patches), ("fragments", row.fragments)):
                 files[:] = (str(file.parent / one) for one in files)
@@ -73,7 +83,7 @@ class Catalogue:
             if name in heirs:
                 raise InputError(f"{place} inherits from itself: {' -> '.join([*heirs, name])}")
             if row.inherits is None:
-                if not row.subject or not (row.source or row.packages or row.nix or row.guix):
+                if not row.subject or not (row.source or row.packages or row.nix or row.guix or row.only_on):
                     raise InputError(
                         f"{place} needs 'subject', and 'source', 'packages', 'nix' or 'guix'; or else 'inherits'"
                     )
@@ -84,6 +94,9 @@ class Catalogue:
         resolved = {name: resolve(name, ()) for name in sorted(rows)}
         for name, row in resolved.items():
             _check_package(row, rows[name][0])
+            if row.counterpart:
+                others = [one for one, other in resolved.items() if other.only_on != row.only_on]
+                require("variant for another architecture", row.counterpart, others, rows[name][0])
             for base in row.against:
                 require("variant", base, resolved, f"{rows[name][0]}: option 'against'")
             for option, programs in (("uses", row.uses), ("programs", row.programs)):
@@ -216,13 +229,24 @@ def _check_package(row: Variant, place: str) -> None:
     if tool := "nix" if row.nix else "guix" if row.guix else "":
         if row.subject == "linux":
             raise InputError(f"{place}: a kernel is built from a 'source', and cannot be a '{tool}' package")
-        allowed = {tool, "override_inputs", "channels", "subject", "description", "packages", "programs"}
+        allowed = {
+            tool,
+            "override_inputs",
+            "channels",
+            "subject",
+            "description",
+            "packages",
+            "programs",
+            "only_on",
+            "counterpart",
+        }
         for option in sorted(row.model_dump(exclude_defaults=True).keys() - allowed):
             raise InputError(f"{place}: a package is built as its '{tool}' says, so it takes no '{option}'")
 
 
 def inherit(parent: Variant, child: Variant) -> Variant:
-    changes = child.model_dump(exclude_unset=True, exclude={"inherits"})
+    changes = child.model_dump(exclude_unset=True, exclude={"inherits", "on"})
+    changes["counterpart"] = child.counterpart
     heir = parent.model_copy(
         update={
             key: getattr(parent, key) + new if isinstance(new, list) else new for key, new in changes.items()

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 
+from pinlab.architectures import ARCHITECTURES, AXIS, FIRST, HOST
 from pinlab.declarations.catalogue import Catalogue, require
 from pinlab.declarations.nodes import MOST_EXACT_CPUS
 from pinlab.declarations.scenarios import BACKENDS, Scenario, Skip, Value
@@ -20,7 +21,7 @@ type Choices = dict[str, list[str]]
 
 
 def axis_values(scenario: Scenario, catalogue: Catalogue) -> Choices:
-    """Every axis with its values, `kernel` and `cpus` included."""
+    """Every axis with its values, `kernel`, `cpus` and `arch` included."""
     declared = {
         name: [str(value) for value in axis.values]
         or [
@@ -31,6 +32,7 @@ def axis_values(scenario: Scenario, catalogue: Catalogue) -> Choices:
         for name, axis in scenario.axes.items()
     }
     implied = {"kernel": catalogue.kernels, "cpus": [str(count) for count in range(1, MOST_EXACT_CPUS + 1)]}
+    implied[AXIS] = [*ARCHITECTURES]
     return declared | {name: declared.get(name, values) for name, values in implied.items()}
 
 
@@ -127,7 +129,37 @@ def _applies(rule: Skip, point: Point, catalogue: Catalogue) -> bool:
     )
 
 
+def _is_for_another_guest(value: str, point: Point, catalogue: Catalogue) -> bool:
+    row = catalogue.variants.get(value)
+    return bool(row and row.only_on not in (None, point.get(AXIS, FIRST)))
+
+
+def _with_counterparts(point: Point, chosen: Choices, catalogue: Catalogue) -> Point:
+    """What the user has named is never replaced."""
+    return point | {
+        axis: catalogue.variants[value].counterpart or value
+        for axis, value in point.items()
+        if axis not in chosen and _is_for_another_guest(value, point, catalogue)
+    }
+
+
+def _on_guests(choices: Choices, scenario: Scenario) -> Choices:
+    """A cell without the axis is x86-64's, so that a cell has one name on every host."""
+    guests = choices.get(AXIS, [HOST.name])
+    if guests == [FIRST] and AXIS not in scenario.axes:
+        return {axis: values for axis, values in choices.items() if axis != AXIS}
+    return choices | {AXIS: guests}
+
+
 def _opt_out(scenario: Scenario, point: Point, catalogue: Catalogue) -> Skip | None:
+    point = {AXIS: FIRST} | point
+    if point["backend"] == "native" and point[AXIS] != HOST.name:
+        return Skip(reason=f"this machine is {HOST.name}; for {point[AXIS]}, use --backend exact or vm")
+    for value in (value for value in point.values() if _is_for_another_guest(value, point, catalogue)):
+        row = catalogue.variants[value]
+        instead = f", or take {row.counterpart}" if row.counterpart else ""
+        return Skip(reason=f"{value} is only for {row.only_on}; use --arch {row.only_on}{instead}")
+    catalogue = catalogue.for_guest(point[AXIS])
     return next((rule for rule in scenario.skip.values() if _applies(rule, point, catalogue)), None)
 
 
@@ -165,6 +197,7 @@ def _check_processors(scenario: Scenario, slices: list[Choices], backend: str, p
 def check(name: str, scenario: Scenario, catalogue: Catalogue) -> None:
     """Its sizes, opt-outs and findings name only axes and values that exist."""
     place, values = f"scenario '{name}'", axis_values(scenario, catalogue)
+    _check({AXIS: values[AXIS]}, {AXIS: [*ARCHITECTURES]}, place)
     for rule_name, rule in scenario.skip.items():
         _check_opt_out(rule, scenario, values, catalogue, f"{place}: [skip.{rule_name}]")
     for finding_name, finding in scenario.findings.items():
@@ -183,18 +216,20 @@ def points(
     values = axis_values(scenario, catalogue)
     _check_chosen(scenario, chosen, values, catalogue, place)
     check(name, scenario, catalogue)
-    slices = [choices | chosen for choices in _slices(scenario, values, size, place)]
+    slices = [_on_guests(choices | chosen, scenario) for choices in _slices(scenario, values, size, place)]
     _check_processors(scenario, slices, backend, place)
     count = sum(math.prod(map(len, choices.values())) for choices in slices)
     if count > MAX_CELLS:
         raise InputError(
             f"{place} would have {count} cells, and the limit is {MAX_CELLS}; narrow it with --with"
         )
-    found = {
-        tuple(sorted(point.items())): point
+    declared = (
+        dict(zip(choices, row, strict=True))
         for choices in slices
-        for point in (dict(zip(choices, row, strict=True)) for row in itertools.product(*choices.values()))
-    }
+        for row in itertools.product(*choices.values())
+    )
+    replaced = (_with_counterparts(point, chosen, catalogue) for point in declared)
+    found = {tuple(sorted(point.items())): point for point in replaced}
     opt_outs = [
         (point, _opt_out(scenario, point | {"backend": backend}, catalogue)) for point in found.values()
     ]

@@ -81,7 +81,7 @@ class Scenario(Declaration):
         default={}, description=f"The networks, by name. `{DEFAULT_NETWORK}` exists without being declared."
     )
     axes: dict[Name, Axis] = Field(
-        default={}, description="What varies. Every scenario also has `kernel` and `cpus`."
+        default={}, description="What varies. Every scenario also has `kernel`, `cpus` and `arch`."
     )
     quick: Slices = Field(
         default={},

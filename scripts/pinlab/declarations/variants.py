@@ -5,8 +5,22 @@ from pathlib import Path
 
 from pydantic import Field, PrivateAttr, field_validator
 
+from pinlab.architectures import ArchitectureName
 from pinlab.declarations import origins
 from pinlab.declarations.checking import Declaration, Name
+
+
+class Additions(Declaration):
+    """A table `[NAME.on.ARCH]` of a variant: for guests of that architecture, these follow its own lists."""
+
+    patches: list[str] = Field(default=[], description="As the variant's.")
+    fragments: list[str] = Field(default=[], description="Likewise.")
+    flags: list[str] = Field(default=[], description="Likewise.")
+    cflags: list[str] = Field(default=[], description="Likewise.")
+    packages: list[str] = Field(default=[], description="Likewise.")
+    build_packages: list[str] = Field(default=[], description="Likewise.")
+    dev_packages: list[str] = Field(default=[], description="Likewise.")
+    symbols: list[str] = Field(default=[], description="Likewise.")
 
 
 class Variant(Declaration):
@@ -100,6 +114,17 @@ class Variant(Declaration):
     measurement_only: bool = Field(
         default=False, description="It weakens security, and must never be shipped."
     )
+    on: dict[ArchitectureName, Additions] = Field(
+        default={}, description="By the guest's architecture, what its lists get in addition."
+    )
+    only_on: ArchitectureName | None = Field(
+        default=None, description="The one architecture that it builds for. An axis has it only there."
+    )
+    counterpart: str | None = Field(
+        default=None,
+        description="With `only_on`: the variant that takes its place in a scenario's cells on another "
+        "architecture. It is not inherited.",
+    )
     _declared_in: Path = PrivateAttr(default=Path())
 
     @field_validator("source")
@@ -115,6 +140,12 @@ class Variant(Declaration):
             raise ValueError("must be a folder inside the source, such as `bench`")
         return text
 
+    def for_guest(self, arch: str) -> "Variant":
+        added = next(
+            (one.model_dump(exclude_unset=True) for name, one in self.on.items() if name == arch), {}
+        )
+        return self.model_copy(update={key: getattr(self, key) + more for key, more in added.items()})
+
     @property
     def kind(self) -> str | None:
         return origins.parse(self.source).kind if self.source else None
@@ -129,6 +160,13 @@ class Variant(Declaration):
         return (
             Path(os.path.normpath(self._declared_in / (self.source or ""))) if self.kind == "folder" else None
         )
+
+
+class ProgramAdditions(Declaration):
+    """A table `[on.ARCH]` of a program: for guests of that architecture, these follow its own lists."""
+
+    packages: list[str] = Field(default=[], description="As the program's.")
+    build_packages: list[str] = Field(default=[], description="Likewise.")
 
 
 class Program(Declaration):
@@ -158,3 +196,9 @@ class Program(Declaration):
     )
     packages: list[str] = Field(default=[], description="Debian packages that it needs to run.")
     build_packages: list[str] = Field(default=[], description="Debian packages needed to build it.")
+    on: dict[ArchitectureName, ProgramAdditions] = Field(
+        default={}, description="By the guest's architecture, what its lists get in addition."
+    )
+    on_host: bool = Field(
+        default=False, description="It runs on the host, and gets the guest's architecture as `$SUBJECT`."
+    )

@@ -4,11 +4,12 @@ import difflib
 from collections.abc import Sequence
 from pathlib import Path
 
+from pinlab.architectures import HOST
 from pinlab.builders.workspace import Workspace
 from pinlab.errors import InputError
 from pinlab.inputs import build_files, rust_toolchain
 from pinlab.inputs.own_code import Rows
-from pinlab.resolver.adhoc import resolve_adhoc
+from pinlab.resolver.adhoc import for_builds
 
 _CXX = (".cc", ".cpp", ".cxx", ".c++", ".C")
 
@@ -40,8 +41,10 @@ def declare(workspace: Workspace, trees: Rows, against: list[str], packages: Seq
             row["toolchain"] = (
                 rust_toolchain.choose(subject, tree, folder) if toolchain == "cargo" else toolchain
             )
+        # The node's packages are pinned already, but not for the host of a foreign guest.
+        for_host = for_builds(packages, workspace.guests) if {*workspace.guests} != {HOST.name} else []
         workspace = workspace.adding(
-            variants={subject: row}, pins=resolve_adhoc(tools, symbols=False).values()
+            variants={subject: row}, pins=for_builds(tools, workspace.guests), fallback_pins=for_host
         )
         against = [*against, subject]
     return workspace

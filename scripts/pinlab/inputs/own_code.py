@@ -14,7 +14,7 @@ from pinlab.declarations.checking import check
 from pinlab.declarations.variants import Variant
 from pinlab.errors import InputError
 from pinlab.inputs import projects, sources
-from pinlab.resolver.adhoc import resolve_adhoc
+from pinlab.resolver.adhoc import for_builds
 
 _OPTIONS = ("toolchain", "build_folder")
 """Those of a variant's that --flags can set."""
@@ -251,7 +251,7 @@ def _with_dependencies(workspace: Workspace, name: str) -> Workspace:
     if "tree" not in row and not (declared and declared.toolchain):
         raise InputError(f"--flags: {name} is no cargo or Go project, and so takes no toolchain")
     if "toolchain" in row:
-        workspace = workspace.adding(pins=resolve_adhoc([reference], symbols=False).values())
+        workspace = workspace.adding(pins=for_builds([reference], workspace.guests))
     if "tree" not in row:
         return workspace
     from pinlab.upstream import dependencies, toolchains  # Slow to import, and rarely needed.

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 from pinlab.errors import InputError
-from pinlab.pins.requirements import Ref
 from pinlab.resolver.adhoc import resolve_adhoc
 from pinlab.toml_file import read_toml
 
@@ -23,8 +22,8 @@ def _channel(tree: Path, build_folder: str) -> tuple[str, str]:
 
 
 def _release(reference: str) -> str:
-    locks = resolve_adhoc([reference], symbols=False)
-    return locks[Ref.parse(reference, "toolchain").suite]["packages"]["cargo"]["version"]
+    [document] = resolve_adhoc([reference], symbols=False).values()
+    return document["packages"]["cargo"]["version"]
 
 
 def _minor(version: str) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pinlab import paths
+from pinlab.architectures import AXIS, FIRST
 from pinlab.backends.plan import Plan
 from pinlab.builders.nix import BuildFailure
 from pinlab.builders.workspace import Workspace
@@ -14,7 +15,7 @@ from pinlab.declarations.checking import check
 from pinlab.declarations.scenarios import Axis, Scenario
 from pinlab.errors import InputError, LabError
 from pinlab.inputs import new_subjects, own_code
-from pinlab.resolver.adhoc import resolve_adhoc
+from pinlab.resolver.adhoc import for_nodes
 from pinlab.runs import selection
 from pinlab.runs.jobs import Job
 from pinlab.runs.packages import install
@@ -42,13 +43,13 @@ def _swap(
 
 def _machine_variants(catalogue: Catalogue, machine: str, chosen: matrix.Choices) -> list[str]:
     """A machine borrows the scenarios' axes. One that is named after a subject also takes their default."""
-    variants, borrowed = catalogue.machines[machine].variants, sorted(chosen.keys() - {"kernel"})
+    variants, borrowed = catalogue.machines[machine].variants, sorted(chosen.keys() - {"kernel", AXIS})
     lacking = not variants and any(row.subject == machine for row in catalogue.variants.values())
     axes = _axes_over_variants(catalogue) if borrowed or lacking else []
     if lacking:
         variants = [str(axis.default) for _, axis in axes if axis.default and machine in axis.subjects][:1]
     for wanted in borrowed:
-        require("axis", wanted, {"kernel", *(name for name, _ in axes)}, "--with")
+        require("axis", wanted, {"kernel", AXIS, *(name for name, _ in axes)}, "--with")
         subjects = [subject for name, axis in axes if name == wanted for subject in axis.subjects]
         valid = [name for name, row in catalogue.variants.items() if row.subject in subjects]
         [value] = chosen.pop(wanted)
@@ -100,12 +101,8 @@ def job(
         return check(Scenario, {k: v for k, v in declaration.items() if k != "directory"}, f"lab vm {name}")
 
     plain = checked()
-    values = matrix.axis_values(plain, catalogue)
-    defaults = {
-        key: values[key][:1] if axis.default is None else [str(axis.default)]
-        for key, axis in plain.axes.items()
-    }
-    point = matrix.points(name, plain, catalogue, "quick", "vm", defaults | chosen)[0]
+    of_defaults = plain.model_copy(update={"quick": {}})
+    point = matrix.points(name, of_defaults, catalogue, "quick", "vm", chosen)[0]
     for node in declaration["nodes"].values():
         present = [
             point.get(text.strip("@"), text) if "@" in text else text for text in node.get("variants", [])
@@ -116,7 +113,8 @@ def job(
         node["packages"] = [*node.get("packages", []), *packages]
         node["sets"] = [*node.get("sets", []), *_TOOL_SETS]
         node["files"] = {"/etc/perfconfig": _PERF_CONFIG} | node.get("files", {})
-    pins = resolve_adhoc(packages, symbols=False).values()
+    workspace = replace(workspace, guests=[point.get(AXIS, FIRST)])
+    pins = for_nodes(packages, workspace.guests)
     workspace, rows = code.take(workspace.adding(scenarios={name: declaration}, pins=pins))
     workspace, added = new_subjects.for_every_node(workspace, rows)
     found = Job(name, checked(), "vm", point, "quick", [1], variants=added)

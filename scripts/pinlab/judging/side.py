@@ -50,8 +50,9 @@ class Side:
     def _of_command(self, workspace: Workspace, command: measured.Command) -> Plan:
         backend = self.backend or "exact"
         count = self.seeds or (DEFAULT_SEEDS if backend == "exact" else 1)
-        workspace, rows = self.code.take(workspace, with_git="git" in command.packages)
         chosen = selection.choices(self.with_)
+        workspace = replace(workspace, guests=selection.guests(chosen))
+        workspace, rows = self.code.take(workspace, with_git="git" in command.packages)
         seeds = list(range(self.seed, self.seed + count))
         workspace, jobs = measured.jobs(workspace, command, rows, chosen, backend, seeds, [*self.tracers])
         spare = seeds[-1] if backend == "exact" and not self.seeds else None
@@ -70,7 +71,7 @@ class Side:
             seed_count=self.seeds,
             settings=selection.settings(self.set_, scenarios.values()),
         )
-        workspace, rows = self.code.take(workspace)
+        workspace, rows = self.code.take(replace(workspace, guests=sorted({job.arch for job in jobs})))
         workspace, added = new_subjects.for_every_node(workspace, rows)
         jobs = [replace(job, variants=added) for job in jobs]
         return own_code.apply(workspace, rows, selection.variants_used(workspace.catalogue, jobs)), jobs

@@ -13,7 +13,7 @@ from pinlab.declarations.scenarios import Scenario
 from pinlab.host import cache_use
 from pinlab.inputs import copies, own_code, standard_input
 from pinlab.inputs.copies import Copy
-from pinlab.measure import software, variables
+from pinlab.measure import foreign, software, variables
 from pinlab.results.model import AD_HOC
 from pinlab.runs import selection
 from pinlab.runs.jobs import Job
@@ -60,6 +60,7 @@ def jobs(
     points = matrix.points(AD_HOC, plain, workspace.catalogue, "quick", backend, chosen)
     may_build = bool(_BUILD_TOOL.search(" ".join([command.setup, *command.arguments])))
     copied, stdin = copies.take(command.copies, may_build), standard_input.take(command.input)
+    foreign.refuse(command.arguments[0], copied.places, workspace.guests)
     cache_use.mark(*[stdin.parent] if stdin else [])  # It may be from an earlier part of this command.
     files = copied.places | ({standard_input.ON_NODE: str(stdin)} if stdin else {})
 

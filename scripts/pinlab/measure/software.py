@@ -13,7 +13,7 @@ from pinlab.measure import variables
 from pinlab.pins import lock
 from pinlab.pins.lock import Lock, Package
 from pinlab.pins.requirements import DEFAULT_SUITE, Ref
-from pinlab.resolver.adhoc import resolve_adhoc, resolve_source
+from pinlab.resolver.adhoc import for_builds, for_nodes, resolve_adhoc, resolve_source
 
 _ROOT_OF = "shell-"
 # What a script's commands need, in a root of another release.
@@ -65,10 +65,17 @@ def _declared_variants(known: dict[str, Variant], asked: Sequence[str], rows: Ro
 
 
 def _node_with(packages: Sequence[Ref], locks: dict[str, Lock]) -> Row:
-    pinned = [
-        (f"{name}/{one['suite']}", pin) for one in locks.values() for name, pin in one["packages"].items()
+    """With the symbols of what all the guests have."""
+    by_guest: dict[str, dict[str, Package]] = {}
+    for one in locks.values():
+        suite, arch, _ = lock.Scope.of(one["suite"])
+        by_guest.setdefault(arch, {}).update(
+            {f"{name}/{suite}": pin for name, pin in one["packages"].items()}
+        )
+    named = [
+        name for pins in by_guest.values() for name, pin in pins.items() if pin.keys() & {"debug", "static"}
     ]
-    symbols = [reference for reference, pin in pinned if "debug" in pin or "static" in pin]
+    symbols = [name for name in dict.fromkeys(named) if all(name in pins for pins in by_guest.values())]
     return {"packages": [*map(str, packages)], "symbols": symbols} if packages else {}
 
 
@@ -78,18 +85,18 @@ def _rebuild(workspace: Workspace, package: Ref) -> tuple[Workspace, str]:
         raise InputError(
             f"--rebuild builds for {DEFAULT_SUITE}; for {package}, declare a variant with its source"
         )
-    [binaries] = resolve_adhoc([package.name], symbols=False).values()
-    source, needs = resolve_source(binaries["packages"][package.name])
+    binaries = for_nodes([package.name], workspace.guests)
+    source, needs = resolve_source(binaries[0]["packages"][package.name])
     [subject] = source["sources"]
     row = {"subject": subject, "source": subject, "recipe": "generic", "system_wide": True}
     row |= {"packages": [package.name], "build_packages": needs}
-    pins, name = [binaries, source, *resolve_adhoc(needs, symbols=False).values()], f"{subject}-rebuilt"
+    pins, name = [*binaries, source, *for_builds(needs, workspace.guests)], f"{subject}-rebuilt"
     return workspace.adding(variants={name: row}, pins=pins), name
 
 
 def _with_root(workspace: Workspace, suite: str) -> tuple[Workspace, str]:
     shell, name = [f"{one}/{suite}" for one in _SHELL], _ROOT_OF + suite
-    pins = resolve_adhoc(shell, symbols=False).values()
+    pins = for_nodes(shell, workspace.guests)
     return workspace.adding(sets={name: {"packages": shell}}, fallback_pins=pins), name
 
 
@@ -108,12 +115,12 @@ def _refuse_other_builds(
         sources = {
             _source_of(pin)
             for one in lock.of_labs(workspace.catalogue.roots)
-            if one["suite"] == suite
+            if lock.Scope.of(one["suite"]).suite == suite
             for package, pin in one["packages"].items()
             if package in own
         }
     for package in (package for package in packages if package.suite != suite):
-        pins = locks[package.suite]["packages"]
+        pins = locks[str(lock.Scope(package.suite, workspace.guests[0]))]["packages"]
         for needed in pins[package.name]["depends"]:
             if _source_of(pins[needed]) in sources:
                 raise InputError(
@@ -129,7 +136,7 @@ def _with_own_subjects(
     if suite != DEFAULT_SUITE and not against:
         against, headers = [f"libc-{suite}"], [f"libc6-dev/{suite}"]
         row = {"subject": "libc", "packages": [f"libc6/{suite}"], "dev_packages": headers}
-        pins = resolve_adhoc(headers, symbols=False).values()
+        pins = for_nodes(headers, workspace.guests)
         workspace = workspace.adding(variants={against[0]: row}, fallback_pins=pins)
     usable = [str(one) for one in packages if one.suite in (suite, DEFAULT_SUITE)]
     return new_subjects.declare(workspace, trees, against, usable)
@@ -150,7 +157,7 @@ def install(
     suites = {name: _suite(known[name], known) for name in names}
     libraries = [name for name in names if known[name].source or known[name].dev_packages]
     trees = new_subjects.trees_among(workspace, rows)
-    locks = resolve_adhoc(map(str, parsed))
+    locks = resolve_adhoc(map(str, parsed), architectures=workspace.guests)
     workspace, node = workspace.adding(pins=locks.values()), dict(_node_with(parsed, locks))
     first = parsed[0].suite if parsed else DEFAULT_SUITE
 
@@ -189,5 +196,5 @@ def with_locales(workspace: Workspace, node: Row, environment: Mapping[str, str]
     suite = node.get("root", DEFAULT_SUITE).removeprefix(_ROOT_OF)
     if not (wanted := [f"{name}/{suite}" for name in variables.packages(environment, "root" not in node)]):
         return workspace, node
-    pins = resolve_adhoc(wanted, symbols=False).values()
+    pins = for_nodes(wanted, workspace.guests)
     return workspace.adding(fallback_pins=pins), {**node, "packages": [*node.get("packages", []), *wanted]}

@@ -1,6 +1,6 @@
 """Whether the locks and the declarations agree, judged without the network."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from pinlab.pins import lock, requirements, stacking
@@ -9,18 +9,20 @@ from pinlab.pins.requirements import Requirements
 from pinlab.pins.rules import Rules
 
 
-def disagreements(root: Path, base: Sequence[Path] = ()) -> Iterator[str]:
+def disagreements(root: Path, base: Sequence[Path] = (), added: Collection[str] = ()) -> Iterator[str]:
     folder = root / lock.RELATIVE
-    wanted, rules = requirements.collect(root), stacking.rules([*base, root])
+    wanted, rules = requirements.collect(root, added), stacking.rules([*base, root])
+    own = lock.read_all(folder)
     for suite in sorted({*wanted, *lock.debian_suites(folder)}):
         document, path = lock.read(suite, folder), folder / f"{suite}.json"
-        yield from _of_suite(document, wanted.get(suite, Requirements()), rules, base)
+        under = stacking.below(suite, base, own)
+        yield from _of_suite(document, wanted.get(suite, Requirements()), rules, under)
         if path.exists() and path.read_text() != lock.render(document):
             yield f"{path.name} is not sorted, with one line per pin"
 
 
-def _of_suite(document: Lock, wanted: Requirements, rules: Rules, base: Sequence[Path]) -> Iterator[str]:
-    suite, packages = document["suite"], stacking.stacked(document, base)["packages"]
+def _of_suite(document: Lock, wanted: Requirements, rules: Rules, under: list[Lock]) -> Iterator[str]:
+    suite, packages = document["suite"], stacking.stacked(document, under)["packages"]
     used: set[str] = set()
     queue = list(wanted.packages.items())
     while queue:
@@ -38,7 +40,7 @@ def _of_suite(document: Lock, wanted: Requirements, rules: Rules, base: Sequence
             queue.append((packages[name]["static"], wanted.symbols[name]))
     for name in sorted(document["packages"].keys() - used):
         yield f"{name}/{suite} is pinned, and nothing wants it"
-    for name in sorted(document["packages"].keys() - stacking.own_part(document, base)["packages"].keys()):
+    for name in sorted(document["packages"].keys() - stacking.own_part(document, under)["packages"].keys()):
         yield f"{name}/{suite} is pinned, and pinlab's own pin now serves"
     for name in sorted(wanted.sources.keys() - document["sources"].keys()):
         yield f"source {name}/{suite} is not pinned, and is wanted by {wanted.sources[name]}"

@@ -1,12 +1,13 @@
-"""The lock files, profiles/pins/SUITE.json. Nix, Guix and the bootstrap's awk read them too."""
+"""The lock files, profiles/pins/*.json. Nix, Guix and the bootstrap's awk read them too."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 from pinlab import paths
+from pinlab.architectures import ARCHITECTURES, FIRST, HOST
 from pinlab.errors import InputError
 from pinlab.roots import roots
 
@@ -51,6 +52,34 @@ class Lock(TypedDict):
     suite: str
     packages: dict[str, Package]
     sources: dict[str, Source]
+
+
+class Scope(NamedTuple):
+    """What one lock holds. As a text, it is the lock's `suite` and the name of its file.
+
+    `trixie` has amd64's packages, and the sources. `trixie.arm64` has arm64's. `trixie.amd64-for-arm64` adds to
+    `trixie` what an x86-64 host needs only for ARM guests.
+    """
+
+    suite: str
+    arch: str = FIRST
+    foreign_guest: str | None = None
+
+    def __str__(self) -> str:
+        debian = ARCHITECTURES[self.arch].debian
+        if self.foreign_guest:
+            return f"{self.suite}.{debian}-for-{ARCHITECTURES[self.foreign_guest].debian}"
+        return self.suite if self.arch == FIRST else f"{self.suite}.{debian}"
+
+    @staticmethod
+    def of(text: str) -> "Scope":
+        suite = text.partition(".")[0]
+        scopes = (Scope(suite, arch, guest) for arch in ARCHITECTURES for guest in (None, *ARCHITECTURES))
+        return next((scope for scope in scopes if str(scope) == text), Scope(text))
+
+    @property
+    def native(self) -> "Scope":
+        return Scope(self.suite, self.arch)
 
 
 class PinnedFile(NamedTuple):
@@ -103,10 +132,25 @@ def of_every_lab() -> list[Lock]:
     return of_labs(roots())
 
 
-def for_any_command() -> list[Lock]:
+def pinned_architectures(folder: Path) -> set[str]:
+    return {Scope.of(name).arch for name, document in read_all(folder).items() if document["packages"]}
+
+
+def for_guests(documents: Iterable[Lock], guests: Collection[str]) -> list[Lock]:
+    """Without the packages that this host needs for none of them."""
+
+    def is_needed(scope: Scope) -> bool:
+        if scope.foreign_guest:
+            return scope.arch == HOST.name and scope.foreign_guest in guests
+        return scope.arch in (HOST.name, *guests)
+
+    return [one if is_needed(Scope.of(one["suite"])) else one | {"packages": {}} for one in documents]
+
+
+def for_any_command(guests: Collection[str] = ()) -> list[Lock]:
     """Without pinlab's own upstream sources, which only some variants need, and which take a compiler to fetch."""
     own = read(UPSTREAM)
-    return [document for document in of_every_lab() if document != own]
+    return for_guests((document for document in of_every_lab() if document != own), guests)
 
 
 def render(document: Lock) -> str:

@@ -2,14 +2,16 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pinlab import paths
+from pinlab.architectures import ARCHITECTURES, HOST
 from pinlab.errors import InputError, unknown
 from pinlab.pins import lock
+from pinlab.pins.lock import Scope
 from pinlab.toml_file import read_toml
 
 DEFAULT_SUITE = "trixie"
@@ -20,6 +22,9 @@ PACKAGE_KEYS = ("packages", "build_packages", "dev_packages")
 # Binary packages that hold the source of Debian's kernels, with Debian's patches applied.
 PACKAGED_SOURCE = "linux-source-"
 CRATE_FETCHER = "cargo"
+CROSS_SET = "cross"
+# As in modules/nix/cross.nix: of a build's packages these are the guest's, and the others the host's.
+LIBRARY = re.compile(r"(lib|zlib).*|.*-dev")
 _UPSTREAM = re.compile(r"\.|.*:")
 _AXIS = re.compile(r"@([^@/]+)@")
 
@@ -51,13 +56,19 @@ class Requirements:
     sources: dict[str, str] = field(default_factory=dict)
 
 
-def collect(root: Path = paths.ROOT) -> dict[str, Requirements]:
-    suites: dict[str, Requirements] = {}
+def collect(root: Path = paths.ROOT, added: Collection[str] = ()) -> dict[str, Requirements]:
+    """By lock. Any of the lab's architectures may be the host's: this one's, those that it has pinned, and `added`."""
+    architectures = sorted({HOST.name, *lock.pinned_architectures(root / lock.RELATIVE), *added})
+    locks: dict[str, Requirements] = {}
     files = sorted(path for folder in FOLDERS for path in (root / folder).rglob("*.toml"))
     documents = {path: read_toml(path) for path in files if path.name != "Cargo.toml"}
     scenarios = [document for path, document in documents.items() if path.name == "scenario.toml"]
-    for path, document in documents.items():
-        for keys, value in _requiring_keys(document, ()):
+
+    def required(scope: Scope) -> Requirements:
+        return locks.setdefault(str(scope), Requirements())
+
+    for (path, document), guest in itertools.product(documents.items(), architectures):
+        for keys, value, on_host in _requiring_keys(document, (), guest, on_host=False):
             where = f"{path.relative_to(root)}: {'.'.join(keys)}"
             if keys[-1] != "source" and not isinstance(value, list):
                 raise InputError(f'{where}: must be a list, such as ["gzip", "openssl/bookworm"]')
@@ -65,13 +76,18 @@ def collect(root: Path = paths.ROOT) -> dict[str, Requirements]:
             users = [document] if path.name == "scenario.toml" else scenarios
             texts = [value] if keys[-1] == "source" else value
             for text in (one for written in texts for one in _on_axes(written, users, where)):
-                ref = Ref.parse(text, where)
-                required = suites.setdefault(ref.suite, Requirements())
-                is_source = keys[-1] == "source" and not ref.name.startswith(PACKAGED_SOURCE)
-                (required.sources if is_source else required.packages).setdefault(ref.name, where)
+                name, suite = Ref.parse(text, where)
+                if keys[-1] == "source" and not name.startswith(PACKAGED_SOURCE):
+                    required(Scope(suite)).sources.setdefault(name, where)
+                    continue
+                if (path.name, keys[0]) != ("sets.toml", CROSS_SET):
+                    required(Scope(suite, guest)).packages.setdefault(name, where)
                 if keys[-1] == "symbols":
-                    required.symbols.setdefault(ref.name, where)
-    return suites
+                    required(Scope(suite, guest)).symbols.setdefault(name, where)
+                if on_host or (keys[-1] in ("build_packages", "toolchain") and not LIBRARY.fullmatch(name)):
+                    for host in (host for host in architectures if host != guest):
+                        required(Scope(suite, host, guest)).packages.setdefault(name, where)
+    return locks
 
 
 def _on_axes(text: object, scenarios: list[dict[str, Any]], where: str) -> list[object]:
@@ -105,18 +121,26 @@ def package_set(name: str) -> list[Ref]:
     return [Ref.parse(text, f"sets.toml: {name}") for text in sets[name]["packages"]]
 
 
-def _requiring_keys(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _requiring_keys(
+    value: Any, keys: tuple[str, ...], guest: str, on_host: bool
+) -> Iterator[tuple[tuple[str, ...], Any, bool]]:
+    """Each with whether it is of a set or a program that runs on the host."""
     if keys == ("published",):  # There, a source is where a figure was printed.
         return
     if isinstance(value, dict):  # Also a node or variant that happens to be called "source".
+        if value.get("only_on", guest) != guest:
+            return
         for key, child in value.items():
-            yield from _requiring_keys(child, (*keys, key))
+            if keys[-1:] != ("on",) or key == guest or key not in ARCHITECTURES:
+                yield from _requiring_keys(
+                    child, (*keys, key), guest, on_host or value.get("on_host") is True
+                )
     elif keys[-1] == "toolchain":
-        yield keys, [value]
+        yield keys, [value], on_host
     elif keys[-1] == "source" and isinstance(value, str) and _UPSTREAM.match(value):
-        yield (*keys, "packages"), [CRATE_FETCHER] * value.startswith("crate:")
+        yield (*keys, "packages"), [CRATE_FETCHER] * value.startswith("crate:"), on_host
     elif keys[-1] in (*PACKAGE_KEYS, "symbols", "source"):
-        yield keys, value
+        yield keys, value, on_host
     elif isinstance(value, list):
         for child in value:
-            yield from _requiring_keys(child, keys)
+            yield from _requiring_keys(child, keys, guest, on_host)

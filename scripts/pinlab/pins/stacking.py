@@ -1,6 +1,6 @@
 """A user's lab stands on pinlab's pins. Its locks hold only what it adds, so the two never disagree."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from debian.debian_support import Version
@@ -27,18 +27,25 @@ def _joined(under: Package | None, over: Package) -> Package:
     return {**over, **under, "depends": sorted({*under["depends"], *over["depends"]})}
 
 
-def stacked(own: Lock, base: Sequence[Path]) -> Lock:
-    """`own` with the packages that the labs in `base` pin. Of two versions, the newer counts."""
+def below(suite: str, base: Sequence[Path], own: Mapping[str, Lock]) -> list[Lock]:
+    """What a lab's lock adds to: those of the labs in `base`, and for a foreign guest the host's among `own`."""
+    native = str(lock.Scope.of(suite).native)
+    documents = [lock.read(name, root / lock.RELATIVE) for root in base for name in sorted({native, suite})]
+    return documents + ([own[native]] if native != suite and native in own else [])
+
+
+def stacked(own: Lock, under: Sequence[Lock]) -> Lock:
+    """`own` with the packages of `under`. Of two versions, the newer counts."""
     whole: Lock = {**own, "packages": {}}
-    for document in (*(lock.read(own["suite"], root / lock.RELATIVE) for root in base), own):
+    for document in (*under, own):
         for name, pin in document["packages"].items():
             whole["packages"][name] = _joined(whole["packages"].get(name), pin)
     return whole
 
 
-def own_part(whole: Lock, base: Sequence[Path]) -> Lock:
-    """A source stays even if `base` pins it too: a subject moves only when its lab says so."""
-    given = stacked(lock.empty(whole["suite"]), base)["packages"]
+def own_part(whole: Lock, under: Sequence[Lock]) -> Lock:
+    """A source stays even if `under` pins it too: a subject moves only when its lab says so."""
+    given = stacked(lock.empty(whole["suite"]), under)["packages"]
     added = {
         name: pin
         for name, pin in whole["packages"].items()

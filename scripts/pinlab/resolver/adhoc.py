@@ -1,30 +1,47 @@
 """Pins for packages that are named on the command line. They live in the cache, not in the lock files."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pinlab import paths
+from pinlab.architectures import HOST
 from pinlab.errors import InputError
 from pinlab.files import short_key, write_atomically
 from pinlab.pins import lock
 from pinlab.pins.lock import Lock
-from pinlab.pins.requirements import DEFAULT_SUITE, Ref, Requirements
+from pinlab.pins.requirements import DEFAULT_SUITE, LIBRARY, Ref, Requirements
 
 if TYPE_CHECKING:
     from pinlab.resolver.resolve import Resolver
 
 
-def resolve_adhoc(refs: Iterable[str], folder: Path = lock.FOLDER, symbols: bool = True) -> dict[str, Lock]:
-    """For each suite in `refs`, a lock of their closures and symbols. A second call works offline."""
+def resolve_adhoc(
+    refs: Iterable[str],
+    folder: Path = lock.FOLDER,
+    symbols: bool = True,
+    architectures: Iterable[str] = (HOST.name,),
+) -> dict[str, Lock]:
+    """By suite and architecture, a lock of their closures and symbols. A second call works offline."""
     parsed = sorted({Ref.parse(ref, "--package") for ref in refs})
-    suites = sorted({ref.suite for ref in parsed})
+    scopes = sorted({lock.Scope(ref.suite, arch) for arch in architectures for ref in parsed})
     return {
-        suite: _cached(suite, [r.name for r in parsed if r.suite == suite], folder, symbols)
-        for suite in suites
+        str(scope): _cached(str(scope), [r.name for r in parsed if r.suite == scope.suite], folder, symbols)
+        for scope in scopes
     }
+
+
+def for_nodes(refs: Iterable[str], guests: Iterable[str]) -> list[Lock]:
+    """Without symbols."""
+    return [*resolve_adhoc(refs, symbols=False, architectures=guests).values()]
+
+
+def for_builds(refs: Sequence[str], guests: Iterable[str]) -> list[Lock]:
+    """A build takes its libraries from the guest's architecture, and its tools from the host's."""
+    tools = [ref for ref in refs if not LIBRARY.fullmatch(ref.partition("/")[0])]
+    return for_nodes(refs, guests) + for_nodes(tools, {HOST.name}.difference(guests))
 
 
 def resolve_source(pin: lock.Package) -> tuple[Lock, list[str]]:

@@ -15,6 +15,7 @@ from pathlib import Path
 from debian.deb822 import Release
 
 from pinlab import paths
+from pinlab.architectures import ARCHITECTURES
 from pinlab.downloads.fetch import fetch
 from pinlab.downloads.mirror import Mirrors, shown
 from pinlab.downloads.pace import TransferError
@@ -46,17 +47,17 @@ class Archive:
         self._indexes: dict[tuple[str, str], Index] = {}
         self._no_debug: dict[str, str] = {}
 
-    def packages(self, suite: str) -> Index:
-        return self._index("debian", suite, "main/binary-amd64/Packages.xz")
+    def packages(self, suite: str, arch: str) -> Index:
+        return self._index("debian", suite, _packages_of(arch))
 
     def sources(self, suite: str) -> Index:
         return self._index("debian", suite, "main/source/Sources.xz")
 
-    def debug_packages(self, suite: str) -> Index | None:
+    def debug_packages(self, suite: str, arch: str) -> Index | None:
         """None if the mirror doesn't carry the debug archive, as most don't."""
         if suite not in self._no_debug:
             try:
-                return self._index(DEBUG_ARCHIVE, f"{suite}-debug", "main/binary-amd64/Packages.xz")
+                return self._index(DEBUG_ARCHIVE, f"{suite}-debug", _packages_of(arch))
             except Unavailable as error:
                 self._no_debug[suite] = str(error)
         return None
@@ -100,7 +101,7 @@ class Archive:
 
     def _text_of(self, file: PinnedFile, suite: str) -> bytes:
         """Decompressing takes a second, so the text is cached, under a name that shows any damage."""
-        folder, kind = self._folder(suite), Path(file.path).stem
+        folder, kind = self._folder(suite), Path(file.path).parent.name
         for cached in folder.glob(f"{kind}-*"):
             text = cached.read_bytes()
             if cached.name == f"{kind}-{file.sha256}-{zlib.crc32(text)}":
@@ -149,6 +150,10 @@ class Archive:
     def _folder(self, suite: str) -> Path:
         cache_use.mark(indexes := paths.cache() / "indexes" / short_key(*self.mirrors.addresses))
         return indexes / suite
+
+
+def _packages_of(arch: str) -> str:
+    return f"main/binary-{ARCHITECTURES[arch].debian}/Packages.xz"
 
 
 def _verified(signed: bytes, suite: str) -> Release:

@@ -53,7 +53,7 @@ class _StartAgain(Exception):
 
 class Resolver:
     def __init__(self, old: Lock, archive: Archive, rules: Rules) -> None:
-        self.suite = old["suite"]
+        self.suite, self.arch, _ = lock.Scope.of(old["suite"])
         self.old = old
         self.archive = archive
         self.rules = rules
@@ -61,7 +61,7 @@ class Resolver:
         self._candidates: dict[str, list[Candidate]] = {}
 
     def resolve(self, required: Requirements) -> Lock:
-        document = lock.empty(self.suite)
+        document = lock.empty(self.old["suite"])
         for name, where in required.packages.items():
             self._want(name, where)
         while required.packages and not document["packages"]:
@@ -132,9 +132,10 @@ class Resolver:
                 raise InputError(
                     f"{where}: '{name}' is a virtual package; name one of: {', '.join(providers)}"
                 )
-            raise InputError(f"{where}: {_unknown(f'{self.suite} package', name, self._indexes())}")
+            kind = f"{self.old['suite']} package"
+            raise InputError(f"{where}: {_unknown(kind, name, self._indexes())}")
         # NAME/SUITE-backports means the backport, also where the base version was pinned as a dependency.
-        if len(self.suites) > 1 and self.archive.packages(self.suite).versions(name):
+        if len(self.suites) > 1 and self.archive.packages(self.suite, self.arch).versions(name):
             backports = [c for c in self._candidates[name] if "bpo" in c.pin["version"]]
             self._candidates[name] = backports or self._candidates[name]
 
@@ -231,7 +232,7 @@ class Resolver:
             ):
                 yield f"{name}-dbg", candidate.pin
         for suite in self.suites:
-            if index := self.archive.debug_packages(suite):
+            if index := self.archive.debug_packages(suite, self.arch):
                 for stanza in index.versions(f"{name}-dbgsym"):
                     yield f"{name}-dbgsym", {**_pin(stanza, index), "archive": DEBUG_ARCHIVE}
 
@@ -267,7 +268,7 @@ class Resolver:
         return all(map(self.archive.serves, lock.files([lock.empty(self.suite) | {"sources": {"": source}}])))
 
     def _indexes(self) -> list[Index]:
-        return [self.archive.packages(suite) for suite in self.suites]
+        return [self.archive.packages(suite, self.arch) for suite in self.suites]
 
 
 def same_source(one: Package, other: Package) -> bool:

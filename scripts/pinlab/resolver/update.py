@@ -1,7 +1,7 @@
 """Brings the lock files in line with the declarations."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
@@ -19,24 +19,27 @@ Move = Literal["none", "dropped", "all"]
 
 
 def update(
-    root: Path, archive: Archive, move: Move = "none", base: Sequence[Path] = ()
+    root: Path, archive: Archive, move: Move = "none", base: Sequence[Path] = (), added: Collection[str] = ()
 ) -> tuple[list[str], list[str]]:
-    """Rewrite the locks under `root`, which add to those of the labs in `base`.
+    """Rewrite the locks under `root`, which add to those of the labs in `base`. `added` are further architectures.
 
     Returns what changed, and the refs whose symbols are not to be had.
     """
     folder = root / lock.RELATIVE
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder, "another `lab pin`"):
-        wanted, rules = requirements.collect(root), stacking.rules([*base, root])
+        wanted, rules = requirements.collect(root, added), stacking.rules([*base, root])
         old = {suite: lock.read(suite, folder) for suite in sorted({*wanted, *lock.debian_suites(folder)})}
         whole: dict[str, Lock] = {}
-        for suite in sorted(wanted):
-            kept = stacking.stacked(_kept(old[suite], archive, move), base)
+        for suite in sorted(wanted, key=lambda suite: bool(lock.Scope.of(suite).foreign_guest)):
+            kept = stacking.stacked(_kept(old[suite], archive, move), stacking.below(suite, base, whole))
             whole[suite] = Resolver(kept, archive, rules).resolve(wanted[suite])
             _keep_unchanged(old[suite], whole[suite])
             _pin_seed_member(whole[suite], archive)
-        parts = {suite: stacking.own_part(document, base) for suite, document in whole.items()}
+        parts = {
+            suite: stacking.own_part(document, stacking.below(suite, base, whole))
+            for suite, document in whole.items()
+        }
         new = {suite: part for suite, part in parts.items() if part != lock.empty(suite)}
         # Only now, so that an error leaves every file as it was.
         for suite in old:
@@ -47,7 +50,7 @@ def update(
     changes = [line for suite in old for line in _changes(old[suite], new.get(suite, lock.empty(suite)))]
     no_symbols = [
         f"{name}/{suite}"
-        for suite in whole
+        for suite in sorted(whole)
         for name in sorted(wanted[suite].symbols)
         if "debug" not in whole[suite]["packages"][name]
     ]
@@ -58,13 +61,13 @@ def _kept(old: Lock, archive: Archive, move: Move) -> Lock:
     """The pins that are not to move."""
     if move == "none":
         return old
-    kept = lock.empty(old["suite"])
+    kept, scope = lock.empty(old["suite"]), lock.Scope.of(old["suite"])
     if move == "dropped":
         # A mirror without the debug archive says nothing about which symbols still exist.
         files = [
             file
             for file in lock.files([old])
-            if file.archive == "debian" or archive.debug_packages(old["suite"]) is not None
+            if file.archive == "debian" or archive.debug_packages(scope.suite, scope.arch) is not None
         ]
         with ThreadPoolExecutor(CONNECTIONS) as pool:
             gone = {
@@ -92,7 +95,7 @@ def _keep_unchanged(old: Lock, new: Lock) -> None:
 
 def _pin_seed_member(document: Lock, archive: Archive) -> None:
     seed = document["packages"].get(lock.SEED_PACKAGE)
-    if document["suite"] == lock.SEED_SUITE and seed and "data_sha256" not in seed:
+    if lock.Scope.of(document["suite"]).suite == lock.SEED_SUITE and seed and "data_sha256" not in seed:
         [package] = fetch([lock.package_file(seed)], archive.mirrors)
         seed["data_sha256"] = hashlib.sha256(deb.data_member(package)).hexdigest()
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pinlab.architectures import AXIS, FIRST
 from pinlab.builders.workspace import Target
 from pinlab.declarations.scenarios import Scenario
 
@@ -28,6 +29,10 @@ class Job:
     """By node, a variant's row for each of its `nix` and `guix` packages, by name."""
     spare_seed: int | None = None
     """The one of `seeds` that is left out if those before it make it needless."""
+
+    @property
+    def arch(self) -> str:
+        return self.axes.get(AXIS, FIRST)
 
     @property
     def cell(self) -> str:

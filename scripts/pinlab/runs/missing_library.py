@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterable
 
+from pinlab.architectures import FIRST
 from pinlab.driver.exit_status import MISSING_LIBRARY
 from pinlab.errors import LabError
 from pinlab.pins.requirements import DEFAULT_SUITE
@@ -32,13 +33,13 @@ def package_of(library: str, packages: Iterable[str]) -> str | None:
 
 
 @functools.cache
-def _packages(suite: str) -> list[str]:
+def _packages(suite: str, arch: str) -> list[str]:
     # Slow to import.
     from pinlab.downloads.mirror import Mirrors
     from pinlab.resolver.archive import Archive
 
     try:
-        return Archive(Mirrors.find()).packages(suite).names()
+        return Archive(Mirrors.find()).packages(suite, arch).names()
     except LabError:  # With no mirror, the library is still named.
         return []
 
@@ -48,7 +49,7 @@ def name_package(cell: Cell) -> None:
         return
     pins = (pin.partition("/") for pin in cell.provenance.get("pins", {}))
     suite = next((suite for name, _, suite in pins if name == "bash"), DEFAULT_SUITE)
-    if package := package_of(missing[1], _packages(suite)):
+    if package := package_of(missing[1], _packages(suite, cell.provenance.get("arch", FIRST))):
         found = f"Its package is {package}{'' if suite == DEFAULT_SUITE else f'/{suite}'}"
     else:
         found = f"`apt-file search {missing[1]}` finds its package, if Debian has one"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from pinlab.architectures import ARCHITECTURES, AXIS, HOST
 from pinlab.declarations import matrix
 from pinlab.declarations.catalogue import DEFAULT_KERNEL, KERNEL_PREFIX, Catalogue, require
 from pinlab.declarations.scenarios import Scenario
@@ -21,6 +22,12 @@ def choices(options: Iterable[str]) -> matrix.Choices:
             raise InputError(f"--with takes AXIS=VALUE[,VALUE...], not '{option}'")
         chosen[axis.strip()] = list(dict.fromkeys(chosen.get(axis.strip(), []) + values))
     return chosen
+
+
+def guests(chosen: matrix.Choices) -> list[str]:
+    for arch in (some := chosen.get(AXIS, [HOST.name])):
+        require(f"value of {AXIS}", arch, ARCHITECTURES, "--with")
+    return some
 
 
 def settings(options: Iterable[str], scenarios: Iterable[Scenario]) -> dict[str, Any]:

@@ -4,13 +4,15 @@ import shlex
 import sys
 from pathlib import Path
 
+from pinlab.architectures import ARCHITECTURES, HOST
 from pinlab.backends import network, node_files, processes
 from pinlab.backends.plan import Plan
 from pinlab.backends.processes import qemu_text
+from pinlab.errors import InputError
 
 # With `norandmaps` a library has one address in all processes, so QEMU translates it only once.
 _KERNEL_ARGUMENTS = (
-    "console=ttyS0 quiet panic=-1 oops=panic net.ifnames=0 mitigations=off no_timer_check cryptomgr.notests "
+    "quiet panic=-1 oops=panic net.ifnames=0 mitigations=off no_timer_check cryptomgr.notests "
     "nokaslr norandmaps lsm=capability audit=0 tsc=reliable nowatchdog random.trust_bootloader=on "
     "systemd.show_status=error systemd.log_color=0"
 )
@@ -20,6 +22,7 @@ _COUNTER_RATE = '/^bogomips/ { if ($3 > 1000) printf "tsc_early_khz=%d", $3 * 50
 # With a thread for each CPU, QEMU 10.0 can go on running its translation of code that another CPU has since rewritten.
 # Linux rewrites its own code at boot and for every tracer, and then crashes. So the CPUs take turns in one thread.
 _ACCELERATORS = {"tcg": "tcg,thread=single", "kvm": "kvm"}
+_BOARDS = {"x86_64": "q35,sata=off,smbus=off,smm=off", "aarch64": "virt,gic-version=max"}
 _DISK = "8G"
 _TRACER_MEGABYTES = 1024
 
@@ -33,6 +36,10 @@ def _disk(name: str, file: object, read_only: bool) -> list[str]:
 
 
 def _machine(plan: Plan, node: str, files: Path, online: bool) -> list[str]:
+    if plan.accelerator == "kvm" and plan.arch != HOST.name:
+        raise InputError(
+            f"KVM runs only {HOST.name} guests on this machine; for {plan.arch}, leave --accel out"
+        )
     declared, kernel = plan.scenario.nodes[node], plan.kernels[node]
     disks = [*_disk("state", "disk.img", False), *_disk("files", files, True)]
     for index, layer in enumerate(plan.layers[node]):
@@ -40,11 +47,11 @@ def _machine(plan: Plan, node: str, files: Path, online: bool) -> list[str]:
     # Eight functions share each slot from 0x10 on, which leaves the rest of the bus to other devices.
     slots = (f"{0x10 + n // 8:x}.{n % 8},multifunction=on" for n in range(len(disks)))
     return [
-        *processes.qemu(plan.tools["runner"]),
-        *("-name", node, "-M", "q35,sata=off,smbus=off,smm=off", "-accel", _ACCELERATORS[plan.accelerator]),
+        *processes.qemu(plan.tools["runner"], plan.arch),
+        *("-name", node, "-M", _BOARDS[plan.arch], "-accel", _ACCELERATORS[plan.accelerator]),
         *(
             "-cpu",
-            "host" if plan.accelerator == "kvm" else processes.EMULATED_CPU,
+            "host" if plan.accelerator == "kvm" else processes.EMULATED_CPUS[plan.arch],
             "-smp",
             str(declared.cpus),
         ),
@@ -88,6 +95,7 @@ def write(plan: Plan, node: str, folder: Path, online: bool = False) -> Path:
         f"-device virtio-net-pci,netdev=vlan{card.vlan},mac={card.mac},romfile="
         for card in network.interfaces(plan.scenario, node)
     ]
+    arguments = f"console={ARCHITECTURES[plan.arch].console} {_KERNEL_ARGUMENTS}"
     script = path(node, folder)
     script.write_text(f"""#!{plan.tools["busybox"]} sh
 set -e
@@ -99,7 +107,7 @@ if [ ! -e disk.img ]; then
     -E lazy_itable_init=1,lazy_journal_init=1 disk.img {_DISK} >/dev/null
 fi
 rate=$({busybox} awk {shlex.quote(_COUNTER_RATE)} /proc/cpuinfo) || rate=
-exec {shlex.join(_machine(plan, node, files, online))} -append "{_KERNEL_ARGUMENTS} $rate" \\
+exec {shlex.join(_machine(plan, node, files, online))} -append "{arguments} $rate" \\
   -virtfs {share}=shared,path=shared/ -virtfs {share}=xchg,path=xchg {" ".join(cards)} "$@"
 """)
     script.chmod(0o755)
