@@ -25,9 +25,10 @@ int main(void)
 """
 
 
-def git(folder, *arguments, date=None):
+def git(folder, *arguments, date="1700000000 +0100"):
+    """With a fixed date, a build that reads its commit comes from the store the next time."""
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE") if date else (), date)
+    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), date)
     return subprocess.run(
         ["git", "-C", folder, *identity, *arguments],
         check=True,
@@ -63,5 +64,5 @@ def repository(folder, files):
     """With one commit, whose id is the same each time."""
     git(fill(folder, files), "init", "-q", "-b", "main")
     git(folder, "add", ".")
-    git(folder, "commit", "-qm", "start", date="1700000000 +0100")
+    git(folder, "commit", "-qm", "start")
     return folder

@@ -15,7 +15,10 @@ let
       (pythonIn scenario.directory))
     recipes.lists.python.for_scripts;
 
-  driverWith = packages: pythonSource "pinlab-driver" (recipes.lists.python.driver ++ map (name: "${name}(/.*)?") packages);
+  driverWith = packages: trees.python "pinlab-driver-compiled" "" [
+    (recipes.recipeFile "byte_code.py")
+    (pythonSource "pinlab-driver" (recipes.lists.python.driver ++ map (name: "${name}(/.*)?") packages))
+  ];
   snapshotSource = pythonSource "pinlab-snapshot" recipes.lists.python.snapshot;
 
   # Nodes pool their memory on `exact`. Steps of 1 GiB let most cells share a snapshot.

@@ -1,11 +1,12 @@
 # shellcheck shell=sh
-# Downloads for first-python.sh, which sets $mirrors and the folder $work.
+# Downloads for first-python.sh, which sets $here, $mirrors and the folder $work.
 # shellcheck disable=SC2154
 apt_helper=/usr/lib/apt/apt-helper
 timeout=${PINLAB_TIMEOUT:-30}
 snapshots=${PINLAB_SNAPSHOT:-http://snapshot.debian.org/archive}
 [ "$snapshots" != off ] || snapshots=
-answered=
+# shellcheck source=scripts/bootstrap/retries.conf
+. "$here/retries.conf"
 
 # get URL FILE: prints the answer's headers, and any error. apt comes first because it knows the machine's proxy.
 get() {
@@ -28,44 +29,38 @@ intact() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ]; }
 # last PATTERN: the number after it in the last such line of $output.
 last() { printf '%s\n' "$output" | sed -n "s|^ *$1 *\([0-9][0-9]*\)\([^0-9].*\)\{0,1\}\$|\1|p" | tail -n 1; }
 
-# insist BASE PATH PATIENT: downloads into $work/download, or sets $cause. The pauses are those of downloads/pace.py.
-insist() {
-  attempts=0
-  for pause in 1 2 4 8 15 30 60 60 60 60 0; do
+# from_any PATH SHA256 SNAPSHOT: asks each server once for $work/download. Sets $causes, and $busy to any Retry-After or 0.
+from_any() {
+  causes='' busy=''
+  for base in $mirrors ${snapshots:+"$snapshots/debian/$3"}; do
     rm -f "$work/download"
-    if output=$(get "$1/$2" "$work/download" 2>&1 </dev/null); then
-      answered=$1
-      return
-    fi
-    cause=$(printf '%s\n' "$output" | grep -E '^(E|curl|wget|lab): |ERROR|failed' | head -n 1)
-    status=$(last 'HTTP/[0-9.]* ') asked=$(last '[Rr]etry-[Aa]fter:') attempts=$((attempts + 1))
-    [ -z "$status" ] || answered=$1
-    case $status in 408 | 429) ;; 4??) return 1 ;; esac
-    if $3 && [ "$answered" = "$1" ]; then longest=900; else longest=10; fi
-    [ "${asked:-0}" -le $longest ] && [ "$pause" != 0 ] && { [ $longest = 900 ] || [ $attempts -lt 2 ]; } || return 1
-    [ "${asked:-0}" -le "$pause" ] || pause=$asked
-    [ "$pause" -le 5 ] || echo "Waiting $pause s for a busy server" >&2
-    sleep "$pause"
-  done
-}
-
-# fetch PATH SHA256 SNAPSHOT FILE
-fetch() {
-  intact "$4" "$2" && return
-  causes=
-  bases=$(printf '%s\n' "$mirrors" ${snapshots:+"$snapshots/debian/$3"})
-  for base in $bases; do
-    case $bases in *"$base") patient=true ;; *) patient=false ;; esac
-    if insist "$base" "$1" $patient; then
+    if output=$(get "$base/$1" "$work/download" 2>&1 </dev/null); then
+      intact "$work/download" "$2" && return
       cause="wrong SHA-256"
-      if intact "$work/download" "$2"; then
-        mkdir -p "${4%/*}"
-        mv -f "$work/download" "$4"
-        return
-      fi
+    else
+      cause=$(printf '%s\n' "$output" | grep -E '^(E|curl|wget|lab): |ERROR|failed' | head -n 1)
+      case $(last 'HTTP/[0-9.]* ') in 408 | 429 | 5??) busy=$(last '[Rr]etry-[Aa]fter:') busy=${busy:-0} ;; esac
     fi
     causes="$causes
   $base: ${cause:-it failed}"
+  done
+  return 1
+}
+
+# fetch PATH SHA256 SNAPSHOT FILE: tries twice, and goes on while a server is busy.
+fetch() {
+  intact "$4" "$2" && return
+  spare=true
+  for pause in $patient_pauses ''; do
+    if from_any "$@"; then
+      mkdir -p "${4%/*}"
+      mv -f "$work/download" "$4"
+      return
+    fi
+    if [ -z "$pause" ] || [ -z "$busy$spare" ] || [ "${busy:-0}" -gt "$longest_retry_after" ]; then break; fi
+    pause=$((${busy:-0} > pause ? busy : pause)) spare=''
+    [ "$pause" -le "$worth_saying" ] || echo "Waiting $pause s for a busy server" >&2
+    sleep "$pause"
   done
   die "cannot fetch ${1##*/}$(printf %s "${causes:-: no mirror is known}" | sed 's,//[^/ ]*@,//,g')
 Check the network, or set PINLAB_MIRROR to a Debian mirror that has this file."

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from pinlab.cli.report import command
 from pinlab.errors import InputError
-from pinlab.report import exports, html, terminal
+from pinlab.report import exports, html, section, terminal
 from pinlab.results import store
 from pinlab.results.model import Trace
 from unit import synthetic_results as made
@@ -189,3 +189,22 @@ def test_the_page_names_no_folder_of_the_host(tmp_path: Path) -> None:
     store.save(stored, folders[0])
     page = Path(run(*folders, "--out", tmp_path).strip()).read_text()
     assert "gone.gz is missing" in page and "a/out" in page and tmp_path.name not in page
+
+
+def test_a_run_s_page_is_made_again_only_for_other_cells_or_files(tmp_path: Path, monkeypatch) -> None:
+    monkeypatch.setenv("PINLAB_CACHE", str(tmp_path / "cache"))
+    built, build = [], section.build
+    monkeypatch.setattr(section, "build", lambda *arguments: built.append(1) or build(*arguments))
+
+    def was_made(name: str, function: str, description: str = "") -> bool:
+        counts = made.profile(made.SEEDS, extra={function: 1_000_000})
+        cell = made.profiled_cell(
+            folder := tmp_path / name, counts, presentation={"description": description}
+        )
+        built.clear()
+        page, anew = html.write_run_report(made.saved(folder, cell)).read_bytes(), bool(built)
+        assert page == html.write_report([folder], folder / "plain.html").read_bytes()
+        return anew
+
+    runs = [("a", "one"), ("b", "one"), ("c", "other"), ("d", "one", "described")]
+    assert [was_made(*run) for run in runs] == [True, False, True, True]

@@ -1,12 +1,14 @@
 """What goes from a cache without a store, and what stays."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
 
 import pytest
 
+from pinlab import paths
 from pinlab.errors import InputError
 from pinlab.host import cache_bound, cache_use
 from pinlab.pruning import prune
@@ -91,3 +93,26 @@ def test_downloads_and_piped_input_go_only_after_all_that_can_be_made_again(entr
     assert [folder.exists() for folder in folders] == [True, True, True, False, False]
     prune.prune(prune.Rules(2.5 * MB, 0))
     assert [folder.exists() for folder in folders] == [False, True, True, False, False]
+
+
+def test_what_a_builder_s_own_program_writes_is_estimated_without_a_scan(entry, monkeypatch):
+    entry("sources/a", 1)
+    cache_bound.note_size(MB)
+    code = "from pinlab.host import cache_use; cache_use.hand_over_to_builder(); print(flush=True); input()"
+
+    def estimate_after(written):
+        used = before._replace(used=before.used + written)
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: used)
+        return cache_bound.Estimate().update()
+
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as other:
+        other.stdout.readline()
+        before = shutil.disk_usage(".")._replace(
+            used=int((paths.cache() / "running/handed-over").read_text())
+        )
+        assert estimate_after(5 * MB) == 6 * MB
+        other.communicate(b"\n")
+    assert estimate_after(7 * MB) == 8 * MB
+    assert estimate_after(20 * MB) == 8 * MB

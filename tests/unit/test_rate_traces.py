@@ -47,10 +47,11 @@ def declared(tmp_path, content, **options):
         'timestamp (s),rate (bit/s)\n1700000000,"3,000,000"\n1700000000.5,1.25E+06\n1700000002,0\n',
         *(
             "time (µs);rate (bit/s)\n0;3\xa0000\xa0000\n500000;1250000\n2000000;0\n".encode(encoding)
-            for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+            for encoding in ("utf-8", "utf-8-sig", "utf-16")
         ),
         b"\xfe\xff" + PLAIN.encode("utf-16-be"),
-        *("time (s),rate (Mbit/s)\n" + BARE.replace(",", other) for other in (";", "\t", " ")),
+        *(PLAIN.replace(",", other) for other in ("|", "\t", " ", " , ")),
+        'time (s),rate (Mbit/s),note\n0,3,\n0.5,1.25,\n2,0,"tunnel; no signal"\n',
         "# time (s)  rate (Mbit/s)\n" + BARE.replace(",", "   "),
         "0 s,3 Mbit/s\n500 ms,1250 kbit/s\n2 s,0\n",
     ],
@@ -63,6 +64,11 @@ def test_every_spelling_gives_the_same_steps(tmp_path, content):
     ("content", "message"),
     [
         ("", "found no columns"),
+        ("time (s),rate (Mbit/s)\n" + BARE.replace(",", ";"), "with the separator that the last row has"),
+        ("time (s),rate (kbit/s)\n0,5 100\n1,5 200\n", "line 2: commas or blanks could separate"),
+        ("time (µs);rate (bit/s)\n0;3000\n1;0\n".encode("cp1252"), "save the file as CSV in UTF-8"),
+        ("time (s);rate (bit/s)\n0;3\xa0000\n".encode("cp1252"), "line 2: .* save the file as CSV in UTF-8"),
+        (b"PK\x03\x04\x14\x00", "this is no text"),
         ("time (s),rate (Mbit/s)\n", "this has 0"),
         ("time,rate\n0,3\n", "line 2: the rate has no unit"),
         ("time (s),rate (MB/s)\n0,3\n", "could mean bytes"),

@@ -65,6 +65,12 @@ def _resume(workspace: Workspace, batch: Batch, tally: Tally, ledger: Ledger) ->
     ledger.note({keys[name]: 1 if passed[name] else None for name in batch})
 
 
+def mark_as_used() -> None:
+    """The outputs of the flake's checks, and so all that they were made from."""
+    workspace = Workspace(Catalogue((paths.ROOT,)), builder_name="nix")
+    workspace.ready([*_outputs(workspace)["checks"].values()])
+
+
 def run(tally: Tally, scope: Scope) -> None:
     workspace = Workspace(Catalogue((paths.ROOT,)), builder_name="nix")
     outputs, failures = _outputs(workspace), len(tally.failures)

@@ -31,7 +31,8 @@ class _Pytest:
         self.process = subprocess.Popen(
             [DEV, "pytest", "-q", *reporting, f"--basetemp={folder}/t", *arguments],
             cwd=paths.ROOT,
-            env=os.environ | {"HYPOTHESIS_STORAGE_DIRECTORY": str(folder)},
+            # Nothing that the check uses can be pruned before it ends, and each test's commands would try.
+            env=os.environ | {"HYPOTHESIS_STORAGE_DIRECTORY": str(folder), "PINLAB_CACHE_LIMIT": "1000TB"},
             stdout=output,
             stderr=output,
         )

@@ -240,7 +240,7 @@ def run_and_report(
     show(lambda: terminal.print_time_spent(folder.path))
     show(lambda: terminal.print_holders(folder.path))
     show(lambda: terminal.print_growth(folder.path))
-    report = html.write_report([folder.path], folder.path / "report.html")
+    report = html.write_run_report(folder.path)
     if closed:
         raise closed[0]
     print(f"\nResults: {folder.path / 'results.json'}\nReport:  {report}")

@@ -12,10 +12,18 @@ from pinlab.checks.ledger import Ledger
 from pinlab.checks.scope import Scope
 from pinlab.checks.tally import Tally
 from pinlab.errors import InputError
-from pinlab.host import readiness
+from pinlab.host import cache_use, readiness
 from pinlab.sharding import splitting
 
 PARTS = ("linters", "flake", "tests")
+
+
+def _give_up_cache() -> None:
+    """Pruning may now drop what the check has used. What every check needs goes last: the ledger has the rest."""
+    flake.mark_as_used()
+    cache_use.mark(*(paths.cache() / "tools").glob("host+dev-*/"))
+    time.sleep(0.05)  # Longer than a tick of the clock that files have.
+    cache_use.begin_again()
 
 
 @click.command()
@@ -62,6 +70,8 @@ def command(
         start = time.monotonic()
         steps[part]()
         print(f"({part}: {time.monotonic() - start:.0f} s)\n")
+    if "flake" in (only or PARTS):
+        _give_up_cache()
     for pattern in set(patterns) - scope.matched:
         tally.add(f"--match {pattern}", "no check has such a name; cells.* and tests/full/* need --full")
     for name in tally.failures:

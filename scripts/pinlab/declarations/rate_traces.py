@@ -1,7 +1,7 @@
 """Reads a link's trace: a table of time and rate as recorders and spreadsheets write it, or Mahimahi's."""
 
 import csv
-import math
+import json
 import re
 import unicodedata
 from collections.abc import Callable
@@ -14,14 +14,13 @@ from pinlab.errors import InputError
 
 MAX_BYTES = 64 << 20
 MAX_ROWS = 100_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_SEPARATORS = ";\t,|"
-_BLANKS = " "
 _TIME_HEADING = re.compile(r"(?i)(elapsed[ _-]*)?(time(stamp)?|t|seconds|offset)(?![a-z])")
 _RATE_HEADING = re.compile(r"(?i)(bit[ _-]?)?(rate|bandwidth|throughput|capacity)(?![a-z])")
 _CELL = re.compile(r"\+?([0-9.,][0-9.,' ]*?)([eE][+-]?[0-9]{1,2})?\s*([^\W\d_][^\s\d]*)?")
 # A spreadsheet's errors, such as #N/A, #DIV/0! and ###, are bad values and no comments.
 _COMMENT = re.compile(r"#(?![A-Z/0#]+[!?]?$)")
+_DATA = re.compile(r"(?=[^#]*[0-9]).*[\t;|, ]")
+_NOT_UTF_8 = "\N{REPLACEMENT CHARACTER}"
 _GROUPED = r"[1-9][0-9]{0,2}(%s[0-9]{3})+"
 
 type _Row = tuple[int, list[str]]
@@ -41,18 +40,27 @@ class Trace(NamedTuple):
 
 
 def _text(path: Path) -> str:
-    import charset_normalizer  # Slow to load, and few scenarios have a trace.
-
+    """Bytes that are no Unicode do no harm in a title or another column."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"a trace may have at most {MAX_BYTES >> 20} MiB; keep a shorter part of it")
         data = path.read_bytes()
     except OSError as error:
         raise ValueError(f"cannot read this trace: {error.strerror}") from None
-    found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf).best()
-    if found is None:
+    if "\0" in (text := data.decode(json.detect_encoding(data), errors="replace")):
         raise ValueError("this is no text; unpack it, or save it as CSV in UTF-8")
-    return "\n".join(unicodedata.normalize("NFKC", str(found)).splitlines())
+    return "\n".join(unicodedata.normalize("NFKC", text).splitlines())
+
+
+def _rows(text: str) -> tuple[list[_Row], str]:
+    """With their separator: of a tab, a semicolon, a bar and a comma, the first that the last row has, or a blank."""
+    # A unit in brackets stays with its heading.
+    lines = [line.strip(" ") for line in re.sub(r" +(?=[(\[])", "", text).split("\n")]
+    last = next(filter(_DATA.match, reversed(lines)), lines[0])
+    separator = next((one for one in "\t;|," if one in re.sub(r'"[^"]*"', "", last.strip())), " ")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    return [(line, row) for line, row in rows if any(row)], separator
 
 
 def _column(what: str, pattern: re.Pattern[str], headings: list[str]) -> list[_Column]:
@@ -63,74 +71,39 @@ def _column(what: str, pattern: re.Pattern[str], headings: list[str]) -> list[_C
     ]
 
 
-def _split(lines: list[str], separator: str) -> list[_Row]:
-    if separator == _BLANKS:
-        rows = list(enumerate(map(str.split, lines), 1))
-    else:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    return [(line, row) for line, row in rows if any(row)]
-
-
 def _heading(rows: list[_Row]) -> tuple[_Column, _Column, _Row] | None:
     """The last one before the numbers begin."""
     found = None
     for line, row in rows:
         if found and any(map(_CELL.fullmatch, row)):
             break
-        headings = [cell.lstrip("# ") for cell in row]
+        headings = [cell.lstrip("# ") for cell in row[row[0] == "#" :]]
         times, rates = _column("time", _TIME_HEADING, headings), _column("rate", _RATE_HEADING, headings)
         if times and rates:
             if len(times) > 1 or len(rates) > 1:
                 raise ValueError(f"line {line}: several columns could be the time or the rate; keep one")
-            found = times[0], rates[0], (line, row)
+            found = times[0], rates[0], (line, row[row[0] == "#" :])
     return found
 
 
-def _pairs(lines: list[str], after: int) -> tuple[list[_Row], str] | None:
-    """The rows after a line, with whichever separator makes two columns of them all."""
-    for separator in _SEPARATORS + _BLANKS:
-        rows = [row for row in _split(lines, separator) if row[0] > after and not _COMMENT.match(row[1][0])]
-        if rows and all(len(row) >= 2 and not any(row[2:]) for _, row in rows):
-            return rows, separator
-    return None
-
-
-def _table(text: str) -> tuple[_Column, _Column, list[_Row], str]:
-    """The two columns, the rows of data and their separator, which the heading shows."""
-    lines = text.split("\n")
-    for separator in _SEPARATORS + _BLANKS:
-        rows = _split(lines, separator)
-        # Blanks separate a heading's words too, but never come before a unit in brackets.
-        titles = (
-            _split([re.sub(r"\s+(?=[(\[])|^#\s*", "", line) for line in lines], separator)
-            if separator == _BLANKS
-            else rows
+def _table(rows: list[_Row]) -> tuple[_Column, _Column, list[_Row]]:
+    """The two columns, and the rows of data."""
+    time, rate, (start, heading) = _heading(rows) or (_Column("time", 0, ""), _Column("rate", 1, ""), (0, []))
+    data = [
+        (line, row) for line, row in rows if line > start and row != heading and not _COMMENT.match(row[0])
+    ]
+    if not heading and not (data and all(len(row) > 1 and not any(row[2:]) for _, row in data)):
+        raise ValueError(
+            "found no columns of time and rate; give it just those two, or a heading that names every column, "
+            "such as 'time (s)' and 'rate (Mbit/s)' for these, with the separator that the last row has"
         )
-        if not (found := _heading(titles)):
-            continue
-        time, rate, (start, heading) = found
-        data = [row for row in rows if row[0] > start and not _COMMENT.match(row[1][0]) and row[1] != heading]
-        # A heading that was added by hand may have a separator of its own.
-        if (
-            len(heading) == 2
-            and any(len(row) != 2 for _, row in data[:1])
-            and (pairs := _pairs(lines, start))
-        ):
-            return time, rate, *pairs
-        for line, row in data:
-            if any(row[len(heading) :]):
-                raise ValueError(
-                    f"line {line} has more fields than the heading; "
-                    "with decimal commas, separate the fields by semicolons"
-                )
-        return time, rate, data, separator
-    if pairs := _pairs(lines, 0):
-        return _Column("time", 0, ""), _Column("rate", 1, ""), *pairs
-    raise ValueError(
-        "found no columns of time and rate; give it just those two, or a heading that names every column, "
-        "such as 'time (s)' and 'rate (Mbit/s)' for these"
-    )
+    for line, row in data:
+        if heading and any(row[len(heading) :]):
+            raise ValueError(
+                f"line {line} has more fields than the heading; "
+                "with decimal commas, separate the fields by semicolons"
+            )
+    return time, rate, data
 
 
 def _reading(digits: str, mark: str) -> str | None:
@@ -169,7 +142,8 @@ def _with_unit(column: _Column, declared: str, parse: Callable[[str], int]) -> _
 
 
 def _parse(text: str, time_unit: str, rate_unit: str) -> list[tuple[int, int]]:
-    time, rate, rows, separator = _table(text)
+    rows, separator = _rows(text)
+    time, rate, rows = _table(rows)
     time, rate = (
         _with_unit(time, time_unit, units.microseconds),
         _with_unit(rate, rate_unit, units.bits_per_second),
@@ -182,6 +156,8 @@ def _parse(text: str, time_unit: str, rate_unit: str) -> list[tuple[int, int]]:
             cell = row[column.position] if column.position < len(row) else ""
             if not (found := _CELL.fullmatch(cell)):
                 raise ValueError(f"line {line}: the {column.what} must be a number from 0 up, not '{cell}'")
+            if separator == "," and " " in found[1]:
+                raise ValueError(f"line {line}: commas or blanks could separate its fields; use semicolons")
             cells[line, column] = found
     mark = _decimal_mark([(line, found[1]) for (line, _), found in cells.items()], separator)
 
@@ -215,4 +191,5 @@ def read(path: Path, time_unit: str = "", rate_unit: str = "") -> Trace:
             raise ValueError("it has one column, as Mahimahi's traces do; remove trace_units if it is one")
         return Trace(*mahimahi.parse(text))
     except (ValueError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
+        cause = "; that is no UTF-8, so save the file as CSV in UTF-8" * (_NOT_UTF_8 in str(error))
+        raise InputError(f"{path}: {error}{cause}") from None

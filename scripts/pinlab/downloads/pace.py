@@ -3,12 +3,16 @@
 import sys
 import threading
 import time
+import tomllib
 from collections.abc import Callable
 
+from pinlab import paths
+
+_POLICY = tomllib.loads((paths.ROOT / "scripts/bootstrap/retries.conf").read_text())
 RETRY_PAUSES = (0.2, 1.0)
-PATIENT_PAUSES = (1, 2, 4, 8, 15, 30, 60, 60, 60, 60)
+PATIENT_PAUSES = tuple(map(int, _POLICY["patient_pauses"].split()))
 """For a server that has answered before, when there is no other to turn to."""
-_LONGEST_WAIT, _LONGEST_PATIENT_WAIT, _WORTH_SAYING = 10, 900, 5
+_LONGEST_WAIT = 10
 
 
 class TransferError(Exception):
@@ -45,7 +49,7 @@ class Pace:
                 except TransferError as error:
                     waiting = patient and error.passing and self.answered
                     pauses = PATIENT_PAUSES if waiting else RETRY_PAUSES
-                    longest = _LONGEST_PATIENT_WAIT if patient else _LONGEST_WAIT
+                    longest = _POLICY["longest_retry_after"] if patient else _LONGEST_WAIT
                     if error.refused or error.wait > longest or failures >= len(pauses):
                         raise
                     self._pause(max(error.wait, pauses[failures]), error)
@@ -53,6 +57,6 @@ class Pace:
 
     def _pause(self, seconds: float, error: TransferError) -> None:
         until = time.monotonic() + seconds
-        if until - max(self._not_before, time.monotonic()) > _WORTH_SAYING:
+        if until - max(self._not_before, time.monotonic()) > _POLICY["worth_saying"]:
             print(f"Waiting {seconds:.0f} s for {self._name}: {error}", file=sys.stderr)
         self._not_before = max(self._not_before, until)

@@ -5,6 +5,7 @@ and `join` makes the cell from the outputs of those. `spare` is as `pass`, but g
 before it make it needless.
 """
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -15,10 +16,16 @@ from pinlab.driver import failure_artifacts, script, second_pass, spare_seed, st
 from pinlab.driver.cell import FILE, CellRun
 from pinlab.errors import LabError
 
+_FIRST_ONLY = "without-second-passes"
+
 
 def main(step: str, plan_file: str, options_text: str, *folders: str) -> str | None:
     plan, options = Plan.load(Path(plan_file)), json.loads(options_text)
     *passes, out = map(Path, folders)
+    if (first_only := options.get("first_only")) and not Path(first_only, second_pass.WANTED).exists():
+        stored_passes.copy_artefacts(Path(first_only), out)  # No seed has had a second pass.
+        (out / _FIRST_ONLY).symlink_to(first_only)
+        return None
     run = CellRun(plan, options["size"], options["settings"], out)
     before = [stored_passes.load(folder) for folder in passes if any(folder.iterdir())]
     if (passes and not before) or (step == "spare" and spare_seed.is_needless(plan, before)):
@@ -45,13 +52,16 @@ def main(step: str, plan_file: str, options_text: str, *folders: str) -> str | N
         return error
     else:
         checksums.record(out / FILE)
-        if first_only := options.get("first_only"):
-            (out / "without-second-passes").symlink_to(first_only)
+        if first_only:
+            (out / _FIRST_ONLY).symlink_to(first_only)
     return None
 
 
+# Passes and profiles are many objects and no garbage, which the collector would scan again and again.
+gc.set_threshold(200_000)
 try:
     failure = main(*sys.argv[1:])
 except LabError as error:
     failure = str(error)
+gc.freeze()
 sys.exit(failure and f"error: {failure}")

@@ -44,6 +44,7 @@ class Estimate:
         before, self._disk = self._disk, shutil.disk_usage(paths.cache()).used
         note = cache_use.size_note()
         with locked(note.with_suffix(".lock")), suppress(FileNotFoundError, ValueError):
+            before = min(before, cache_use.disk_use_at_hand_over(self._disk))
             size, measured = map(int, note.read_text().split())
             if time.time() - measured < _TRUSTED_SECONDS:
                 size += max(0, self._disk - before)

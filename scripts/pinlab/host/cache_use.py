@@ -3,6 +3,7 @@
 import fcntl
 import math
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pinlab import paths
+from pinlab.files import locked, write_atomically
 
 LARGE_COPY = 16_000_000
 """Bytes. A smaller copy is worth its room, since making it again would slow every run."""
@@ -48,13 +50,32 @@ def building() -> Iterator[None]:
 
 
 def hand_over_to_builder() -> None:
-    """The same until a program that replaces this one ends. How much that one writes is not known either."""
+    """The same until a program that replaces this one ends. Later commands find out how much that one has written."""
     fcntl.flock(descriptor := _open("store.lock"), fcntl.LOCK_SH)
     os.set_inheritable(descriptor, True)
     for file in _own:
         os.set_inheritable(descriptor := os.open(file, os.O_RDONLY), True)
         fcntl.flock(descriptor, fcntl.LOCK_SH)
-    size_note().unlink(missing_ok=True)
+    with locked(size_note().with_suffix(".lock")):
+        if not _handed_over().exists():
+            write_atomically(_handed_over(), b"%d" % shutil.disk_usage(paths.cache()).used)
+
+
+def _handed_over() -> Path:
+    return paths.cache() / "running/handed-over"
+
+
+def disk_use_at_hand_over(now: int) -> int:
+    """The use from which a builder's program has not been accounted for, or `now`. It needs the size note's lock."""
+    if not (note := _handed_over()).exists():
+        return now
+    before = int(note.read_bytes())
+    try:
+        with _holding("store.lock", fcntl.LOCK_EX | fcntl.LOCK_NB):
+            note.unlink()
+    except BlockingIOError:
+        write_atomically(note, b"%d" % now)
+    return before
 
 
 def size_note() -> Path:

@@ -21,7 +21,7 @@ _PATTERNS = {
     _PIPED: ["piped/*/"],
     "records": ["records/packed/*.*", "records/packed/graphs/*", "records/unpacked/*/"],
     "guest snapshots": ["guests/*"],
-    BUILDS: ["evaluations/*", "nix/*/builds/*"],
+    BUILDS: ["evaluations/*", "reports/*", "nix/*/builds/*"],
 }
 _COPY_IN_STORE = ("file", "copies", "copies-image")
 
@@ -77,6 +77,11 @@ def folders() -> list[Entry]:
     ]
 
 
+def _is_packaged_kernel(tree: Path) -> bool:
+    """Debian's, as unpacked. It packs no better than its download, and guests read only what was picked from it."""
+    return any(tree.glob("usr/share/bug/linux-image-*"))
+
+
 def stores(nix: Nix | None) -> list[Entry]:
     """The paths of `nix`, and as one entry each, the other stores that lie in the cache."""
     current = nix.installation.state.resolve() if nix else None
@@ -89,6 +94,8 @@ def stores(nix: Nix | None) -> list[Entry]:
             kind = DOWNLOADS if name in downloaded or name.endswith(".deb") else BUILDS
             entries.append(Entry(nix.real_path(path), COPIES if name in _COPY_IN_STORE else kind, used, path))
             entries[-1].is_only_copy = kind == DOWNLOADS and name not in downloaded
+            if name.startswith("linux-") and _is_packaged_kernel(nix.real_path(path)):
+                entries[-1].kind = DOWNLOADS
     return entries
 
 

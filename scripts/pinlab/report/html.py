@@ -6,6 +6,7 @@ import hashlib
 import json
 import sys
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ import jinja2
 from markupsafe import Markup
 
 from pinlab.errors import InputError, LabError, unknown
-from pinlab.report import section, wording
+from pinlab.report import remembered, section, wording
 from pinlab.report.gate import GateOutcome
+from pinlab.report.remembered import Body
 from pinlab.report.runs import Runs
 from pinlab.results import store
 from pinlab.results.model import Cell
@@ -29,33 +31,49 @@ def write_report(folders: list[Path], target: Path, gate: GateOutcome | None = N
     return write_page(Runs([select(folder) for folder in folders]), target, {}, gate)
 
 
+def write_run_report(folder: Path) -> Path:
+    """For a result that this command has just made, and whose cells an earlier one may have had too."""
+    runs = Runs([selection := select(folder)])
+    body = remembered.body(folder, selection.results, lambda: _body(runs, folder, {}, None))
+    return _write_around(body, runs, folder / "report.html", None)
+
+
 def write_page(
     runs: Runs, target: Path, baseline: Mapping[str, str], gate: GateOutcome | None = None
 ) -> Path:
     _check_baseline(runs.cells, baseline)
+    return _write_around(_body(runs, target.parent, baseline, gate), runs, target, gate)
+
+
+def _body(runs: Runs, folder: Path, baseline: Mapping[str, str], gate: GateOutcome | None) -> Body:
     groups = by_experiment(runs.cells)
-    sections = [section.build(runs, cells, baseline, len(groups), target.parent) for cells in groups]
+    sections = [section.build(runs, cells, baseline, len(groups), folder) for cells in groups]
+    return Body(
+        _render("sections.html", gate=gate, sections=sections, problems=list(runs.problems)),
+        any(each.figures or each.probes or each.time_spent or each.memory.figures for each in sections),
+    )
+
+
+def _write_around(body: Body, runs: Runs, target: Path, gate: GateOutcome | None) -> Path:
     scenarios = ", ".join(dict.fromkeys(cell.scenario for cell in runs.cells)) or "no cells"
     write(
         "page.html",
         target,
-        plots=any(each.figures or each.probes or each.time_spent or each.memory.figures for each in sections),
+        plots=body.has_plots,
         title=gate.headline if gate else scenarios,
         size=wording.plural(len(runs.cells), "cell"),
         gate=gate,
-        sections=sections,
+        body=Markup(body.html),
         runs=[
             (label, each.results, wording.repeat_command(each.results))
             for label, each in zip(runs.labels, runs.selections, strict=True)
         ],
-        problems=list(runs.problems),
     )
     return target
 
 
-def write(template: str, target: Path, *, plots: bool, **values: object) -> None:
-    script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS).encode()
-    library = _plotly() if plots else b""
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ASSETS),
         autoescape=True,
@@ -65,7 +83,18 @@ def write(template: str, target: Path, *, plots: bool, **values: object) -> None
         finalize=lambda value: wording.printable(value) if type(value) is str else value,
     )
     environment.filters["data"] = _embedded
-    body = environment.get_template(template).render(
+    return environment
+
+
+def _render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+def write(template: str, target: Path, *, plots: bool, **values: object) -> None:
+    script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS).encode()
+    library = _plotly() if plots else b""
+    body = _render(
+        template,
         **values,
         style=Markup((_ASSETS / "page.css").read_text("utf-8")),
         script_hashes=[

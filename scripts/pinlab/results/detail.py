@@ -1,5 +1,6 @@
 """The files beside a profile: calls, stacks and source lines."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
@@ -141,6 +142,12 @@ class Lines:
         tables.save(
             path, self.seeds, lines=(Line, self.lines), own=(OwnLine, self.own), source=(Text, source)
         )
+
+    @staticmethod
+    def files_with_text(path: Path) -> set[str]:
+        """Of a file that `save` has written. It reads only the last table."""
+        _, _, last = tables.read_gzipped(path).rpartition(b',"source":')
+        return {Text(*row).file for row in json.loads(last.removesuffix(b"}"))}
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from pinlab.backends.exact.source_files import shown_lines
 from pinlab.results.detail import Lines, Text
 
 
@@ -41,6 +40,10 @@ class PrivateFiles:
         if not lines_file.exists() or not self._namesakes[0]:
             return
         private, public = self._namesakes
+        if private.keys().isdisjoint(map(os.path.basename, Lines.files_with_text(lines_file))):
+            return
+        from pinlab.backends.exact.source_files import shown_lines  # Slow to import, and rarely needed.
+
         read = cache(lambda file: shown_lines(Path(file)))
 
         def is_in(files: dict[str, list[str]], text: Text) -> bool:
