@@ -129,6 +129,7 @@ TABLES = [
                     f"={name}=": joined(" ", count(name, digits), spread(name))
                     for name, digits in (("instructions_per_byte", 3), ("instructions.kernel", 0))
                 },
+                "=memory_per_connection=": count("memory_per_connection"),
             },
         ),
     ),
