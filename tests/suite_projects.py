@@ -8,7 +8,7 @@ import pytest
 import toy_project as toy
 from lab_cli import cells_in, lab
 
-TURNS = {f"Case{number}": 2000 if number == 7 else 100 + 37 * number for number in range(16)}
+TURNS = {f"Case{number}": {7: 2000, 15: 500}.get(number, 100 + 37 * number) for number in range(16)}
 """Beside these, `Tiny` does next to nothing, `Paused` has set-up in each iteration, `Clock` reads the clock itself,
 and `Allocates` takes 4,000 bytes. All but `Tiny` mix 500 turns."""
 SLOT = "SLOT"
@@ -247,14 +247,17 @@ def check_planted(project, out, suite, *options):
         one["iterations"] for one in after["benchmarks"]
     ]
 
-    # Set-up, paused stretches and the harness are left out.
-    def turns(case):
+    # Set-up, paused stretches and the harness are left out. An interpreter's cost is not linear in the turns.
+    def instructions(case):
         [key] = (
             key
             for key in before["metrics"]
             if f"{suite.prefix}{case}" in key and key.endswith(".instructions")
         )
-        return 2000 * before["metrics"][key]["samples"][0] / cost[0]
+        return before["metrics"][key]["samples"][0]
+
+    def turns(case):
+        return TURNS["Case15"] * instructions(case) / instructions("Case15")
 
     assert turns("Tiny") < 3 and 495 < turns("Paused") < 550 and 495 < turns("Clock") < 550
     return f"{suite.source}:{line}"
