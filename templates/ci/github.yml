@@ -54,7 +54,7 @@ jobs:
 
       - name: Unpack the cache
         if: steps.cache.outputs.cache-matched-key
-        run: tar --no-same-owner -xf "$PINLAB_CACHE.tar.zst" -C "$RUNNER_TEMP"
+        run: tar -I 'zstd --long=31' --no-same-owner -xf "$PINLAB_CACHE.tar.zst" -C "$RUNNER_TEMP"
 
       - name: Gate
         run: |
@@ -78,7 +78,7 @@ jobs:
           young=$(find "$RUNNER_TEMP" -maxdepth 1 -name pinlab-cache.tar.zst -mtime -7)
           if [ -n "$young" ] && ! compgen -G "$PINLAB_CACHE/downloads/*/*" >/dev/null; then exit 0; fi
           lab gc --older-than 2h --downloads
-          tar -I 'zstd -T0 --long' -cf "$PINLAB_CACHE.tar.zst" -C "$RUNNER_TEMP" pinlab-cache
+          tar -I 'zstd -T0 -9 --long=31' -cf "$PINLAB_CACHE.tar.zst" -C "$RUNNER_TEMP" pinlab-cache
           echo "packed=true" >>"$GITHUB_OUTPUT"
 
       - uses: actions/cache/save@v5

@@ -29,7 +29,7 @@
       PATH=$PINLAB_WORK/pinlab/scripts:$PATH
       if [ -f .pinlab-cache.tar.zst ]; then
         mv .pinlab-cache.tar.zst "$PINLAB_CACHE.tar.zst"
-        tar --no-same-owner -xf "$PINLAB_CACHE.tar.zst" -C "$PINLAB_WORK"
+        tar -I 'zstd --long=31' --no-same-owner -xf "$PINLAB_CACHE.tar.zst" -C "$PINLAB_WORK"
       fi
       BASE=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:-origin/$CI_DEFAULT_BRANCH}}
     - |
@@ -41,7 +41,7 @@
       young=$(find "$PINLAB_WORK" -maxdepth 1 -name cache.tar.zst -mtime -7)
       if [ -z "$young" ] || compgen -G "$PINLAB_CACHE/downloads/*/*" >/dev/null; then
         "$PINLAB_WORK/pinlab/scripts/lab" gc --older-than 2h --downloads
-        tar -I 'zstd -T0 --long' -cf "$PINLAB_CACHE.tar.zst" -C "$PINLAB_WORK" cache
+        tar -I 'zstd -T0 -9 --long=31' -cf "$PINLAB_CACHE.tar.zst" -C "$PINLAB_WORK" cache
       fi
       mv "$PINLAB_CACHE.tar.zst" .pinlab-cache.tar.zst
   artifacts:

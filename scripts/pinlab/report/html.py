@@ -14,7 +14,7 @@ import jinja2
 from markupsafe import Markup
 
 from pinlab.errors import InputError, LabError, unknown
-from pinlab.report import remembered, section, wording
+from pinlab.report import remembered, wording
 from pinlab.report.gate import GateOutcome
 from pinlab.report.remembered import Body
 from pinlab.report.runs import Runs
@@ -46,6 +46,8 @@ def write_page(
 
 
 def _body(runs: Runs, folder: Path, baseline: Mapping[str, str], gate: GateOutcome | None) -> Body:
+    from pinlab.report import section  # Slow to import, and a warm run does without.
+
     groups = by_experiment(runs.cells)
     sections = [section.build(runs, cells, baseline, len(groups), folder) for cells in groups]
     return Body(

@@ -4,54 +4,26 @@ They are read from a record as data, so none of its code runs.
 """
 
 import json
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter
 
-from pinlab.archives import packing, unpacking
+from pinlab.archives import unpacking
 from pinlab.builders import nix_setup
-from pinlab.builders.workspace import Workspace
 from pinlab.closures import taking
 from pinlab.downloads import fetch as downloads
 from pinlab.errors import Dropped, InputError
-from pinlab.files import short_key, write_atomically
-from pinlab.host import cache_use
 from pinlab.pins import lock
 from pinlab.pins.lock import CLOSURES, UPSTREAM, Lock, PinnedFile
 from pinlab.pins.requirements import Ref
+from pinlab.reproduction.listed_downloads import in_graph, whole_graph
 from pinlab.results import record, store
-from pinlab.results.record import Record, Sha256
-from pinlab.runs.jobs import Job
+from pinlab.results.record import Sha256
 from pinlab.toml_file import read_toml
 from pinlab.upstream import pinning
 
 # The bootstrap's first Python is a part of `host`.
 _HOST_SETS = ("host", "patchelf", "seed", nix_setup.PINNED["pinned"])
-
-
-def _downloads_in(graph: dict[str, Any]) -> list[str]:
-    return sorted({step["sha256"] for step in graph["steps"].values() if step["kind"] == "download"})
-
-
-def _whole_graph(result: Path, backends: Iterable[str]) -> Path | None:
-    """A record's graph has only its `exact` cells."""
-    graph = result / record.FOLDER / record.GRAPH
-    return graph if graph.is_file() and set(backends) == {"exact"} else None
-
-
-def to_record(workspace: Workspace, jobs: Sequence[Job], made: Record, result: Path) -> list[str] | None:
-    """For `Record.downloads`. Nothing is built for this, and a warm run evaluates nothing."""
-    if not jobs or _whole_graph(result, (job.backend for job in jobs)):
-        return None
-    key = short_key(made.key, workspace.fingerprint() if made.left_out else "")
-    cache_use.mark(kept := packing.folder() / f"{key}.downloads")
-    if not kept.exists():
-        with cache_use.building():
-            graph = workspace.builder.graph(workspace.request([job.plan() for job in jobs]))
-        write_atomically(kept, "\n".join(_downloads_in(graph)).encode())
-    return kept.read_text().split()
 
 
 def _on_host(pinlab: Path) -> set[str]:
@@ -72,8 +44,8 @@ def _listed(result: Path) -> tuple[list[PinnedFile], list[PinnedFile]]:
     files = TypeAdapter(list[PinnedFile]).validate_python([*lock.files([*locks, *made.request["pins"]])])
     TypeAdapter(list[Sha256]).validate_python([file.sha256 for file in files])
     files = sorted({(file.sha256, file.store_name): file for file in files}.values())
-    graph = _whole_graph(result, (cell.backend for cell in store.load(result).cells))
-    built_from = _downloads_in(json.loads(graph.read_bytes())) if graph else made.downloads
+    graph = whole_graph(result, (cell.backend for cell in store.load(result).cells))
+    built_from = in_graph(json.loads(graph.read_bytes())) if graph else made.downloads
     needed = {*_on_host(labs[0]), *(built_from or ())}
     others = [file for file in files if file.sha256 not in needed] if built_from is None else []
     return [file for file in files if file.sha256 in needed], others

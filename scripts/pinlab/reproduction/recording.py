@@ -9,7 +9,7 @@ from pathlib import Path
 from pinlab.archives import packing, storing
 from pinlab.builders.workspace import Workspace
 from pinlab.errors import LabError
-from pinlab.reproduction import contents, needs, request, standalone
+from pinlab.reproduction import contents, listed_downloads, request, standalone
 from pinlab.reproduction.contents import Contents
 from pinlab.results.record import Record, Tree
 from pinlab.runs import selection
@@ -70,7 +70,7 @@ def keep(workspace: Workspace, jobs: Sequence[Job], options: RunOptions, result:
     inputs = [path for _, path in request.describe(workspace, jobs, options)[1]]
     with _recording():
         standalone.write(workspace, jobs, inputs, made, result.path)
-        made.downloads = needs.to_record(workspace, jobs, made, result.path)
+        made.downloads = listed_downloads.to_record(workspace, jobs, made, result.path)
         storing.write(made, packing.folder(), result.path)
     if made.left_out:
         print(f"lab: warning: {omissions(made)}", file=sys.stderr)

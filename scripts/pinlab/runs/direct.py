@@ -10,7 +10,7 @@ from multiprocessing.process import BaseProcess
 from pinlab.backends import processes
 from pinlab.driver import spare_seed
 from pinlab.driver.cell import CellRun
-from pinlab.driver.passes import Pass
+from pinlab.driver.passes import Pass, backend_class
 from pinlab.runs.jobs import Job
 
 _CLEAN_UP_SECONDS = 10
@@ -47,6 +47,8 @@ def run_all(jobs: Mapping[CellRun, Job], width: int) -> Iterator[CellRun]:
                 run.run_until_failure(seeds)
             yield run
         return
+    for run in jobs:
+        backend_class(run.plan.backend)  # Imported once, and not by each worker.
     context = multiprocessing.get_context("fork")
     active: dict[Connection, tuple[BaseProcess, CellRun, int]] = {}
     try:
