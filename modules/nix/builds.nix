@@ -29,6 +29,7 @@ let
     else
       recipes.run "sysroot.sh" "sysroot-${suite}" {
         inherit suite;
+        inherit (guest) triplet loader;
         tree = trees.unpack "dev-${suite}" { inherit packages; };
       };
 

@@ -1,5 +1,5 @@
 # A user's Nix or Guix package as a variant: its closure, as layers that hold each store item at its own path.
-{ util, declarations, pins, recipes, trees }:
+{ util, guest, declarations, pins, recipes, trees }:
 with builtins;
 let
   inherit (util) optional;
@@ -87,7 +87,8 @@ in
       offered = map (variant: named variant variant.tree) variants
         ++ concatMap (variant: map (named variant) (tail variant.closure.layers)) variants;
       layers = foldl' (kept: one: kept ++ optional (all (other: other.tree != one.tree) kept) one) [ ] offered;
-      commands = trees.python "commands" "" ([ (recipes.recipeFile "closures/commands.py") ]
+      source = util.pythonSource "pinlab-architectures" [ "architectures.py" ];
+      commands = trees.python "commands" source ([ (recipes.recipeFile "closures/commands.py") guest.name ]
         ++ concatMap (variant: variant.closure.outputs) variants ++ [ "--" ] ++ map (one: one.tree) layers);
     in
     optional (variants != [ ]) { tree = commands; name = "commands"; release = null; } ++ layers;

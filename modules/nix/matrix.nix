@@ -21,16 +21,17 @@ let
     (attrNames choices);
 
   # By option of an opt-out: whether an axis's value meets what is given there.
-  conditionsOn = arch: let variant = util.find "variant" forGuest.${arch}.declarations.variants; in {
-    when = value: some: elem value (strings some);
-    unless = value: some: !elem value (strings some);
-    below = value: limit: fromJSON value < limit;
-    subject = value: elem (variant value).subject;
-    lacks = value: feature: any (row: elem (variant value).subject row.subjects && elem feature row.lacks or [ ])
-      (filter (row: row ? provides) (attrValues declarations.programs));
-    source = value: elem (variant value).source or null;
-    without_flags = value: some: variant value ? source && !any (flag: elem flag some) (variant value).flags or [ ];
-  };
+  conditionsOn = arch:
+    let variant = util.find "variant" forGuest.${arch}.declarations.variants; in {
+      when = value: some: elem value (strings some);
+      unless = value: some: !elem value (strings some);
+      below = value: limit: fromJSON value < limit;
+      subject = value: elem (variant value).subject;
+      lacks = value: feature: any (row: elem (variant value).subject row.subjects && elem feature row.lacks or [ ])
+        (filter (row: row ? provides) (attrValues declarations.programs));
+      source = value: elem (variant value).source or null;
+      without_flags = value: some: variant value ? source && !any (flag: elem flag some) (variant value).flags or [ ];
+    };
 
   archOf = point: point.arch or "x86_64";
   isForAnotherGuest = point: value: declarations.variants.${value}.only_on or (archOf point) != archOf point;

@@ -1,5 +1,5 @@
 # What a declared node boots: its stack of layers, its kernel and its initial RAM disk.
-{ util, declarations, pins, recipes, trees, closures, builds, kernels }:
+{ util, guest, declarations, pins, recipes, trees, closures, builds, kernels }:
 with builtins;
 let
   inherit (util) find optional optionals unique;
@@ -46,6 +46,7 @@ let
 
   linkedLibraries = rootSuite: variant: recipes.run "link-libraries.sh" "${variant.name}-links" {
     inherit (variant) tree;
+    inherit (guest) triplet;
     prefixes = optional (builds.suiteOfVariant variant == rootSuite) "/usr"
       ++ optional (variant.release != null) "/opt/releases/${variant.release}/usr";
   };

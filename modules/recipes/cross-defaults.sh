@@ -19,7 +19,8 @@ wrap() {
 local_folders='-isystem /usr/local/include -L/usr/local/lib'
 for tree in $trees; do
 	[ -d "$tree/usr/bin" ] || continue
-	for name in $(ls "$tree/usr/bin"); do
+	names=$(ls "$tree/usr/bin")
+	for name in $names; do
 		case $name in
 		"$guest"-g[c+][c+]-[0-9]*)
 			cp "$tree/usr/bin/$name" cross

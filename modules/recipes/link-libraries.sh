@@ -4,11 +4,11 @@
 . "$common"
 
 for prefix in $prefixes; do
-	mkdir -p "$out$prefix/lib/x86_64-linux-gnu"
-	for folder in usr/lib usr/local/lib64 usr/local/lib/x86_64-linux-gnu usr/local/lib; do
+	mkdir -p "$out$prefix/lib/$triplet"
+	for folder in usr/lib usr/local/lib64 usr/local/lib/$triplet usr/local/lib; do
 		[ -d "$tree/$folder" ] || continue
-		for library in $(cd "$tree" && find $folder -maxdepth 1 ! -type d \( -name '*.so' -o -name '*.so.*' \)); do
-			ln -sf "/$library" "$out$prefix/lib/x86_64-linux-gnu/"
+		for library in $(cd "$tree" && find "$folder" -maxdepth 1 ! -type d \( -name '*.so' -o -name '*.so.*' \)); do
+			ln -sf "/$library" "$out$prefix/lib/$triplet/"
 		done
 	done
 done

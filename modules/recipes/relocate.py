@@ -11,12 +11,12 @@ import shutil
 import sys
 from pathlib import Path
 
-LIBRARIES = "x86_64-linux-gnu"
 CODE_FOLDERS = ("usr/bin", "usr/sbin", "usr/lib", "usr/libexec")
-LOADER = b"/lib64/ld-linux-x86-64.so.2"
+# By the folder of an architecture's libraries.
+LOADERS = {"x86_64-linux-gnu": "lib64/ld-linux-x86-64.so.2", "aarch64-linux-gnu": "lib/ld-linux-aarch64.so.1"}
 # What the node's own loader would pick up, or its init would act on.
 PRIVATE = re.compile(
-    rf"usr/lib64|usr/lib/({LIBRARIES}|debug|systemd|udev|sysctl\.d|sysusers\.d|tmpfiles\.d)|etc/(systemd|ld\.so\..*)"
+    r"usr/lib64|usr/lib/(\w+-linux-gnu|debug|systemd|udev|sysctl\.d|sysusers\.d|tmpfiles\.d)|etc/(systemd|ld\.so\..*)"
 )
 CODE_PATH = re.compile(rb"/(?<![\w.})]/)(usr/(?:s?bin|lib|libexec)|lib)/([\w.+-]+)")
 
@@ -26,7 +26,9 @@ class Release:
         self.trees = trees
         self.home = Path("/opt/releases", suite)
         self.aliases = {"usr": f".u{number}", "lib": f".l{number}", "lib64": f".l{number}64"}
-        self._own = {f"lib/{LIBRARIES}"} | {
+        present = [name for name in LOADERS if any((tree / "usr/lib" / name).is_dir() for tree in trees)]
+        self._loaders = [LOADERS[name] for name in present]
+        self._own = {f"lib/{name}" for name in present} | {
             f"{folder}/{path.name}"
             for tree in trees
             for folder in CODE_FOLDERS
@@ -40,7 +42,9 @@ class Release:
     def rewritten(self, content: bytes) -> bytes:
         if not content.startswith((b"\x7fELF", b"#!")):
             return content
-        content = content.replace(LOADER, LOADER.replace(b"lib64", self.aliases["lib64"].encode()))
+        for loader in self._loaders:
+            top, _, name = loader.partition("/")
+            content = content.replace(f"/{loader}".encode(), f"/{self.aliases[top]}/{name}".encode())
         # The cache that `ldconfig` writes on the node lists the node's libraries.
         content = content.replace(b"/etc/ld.so.cache\0", b"/etc/ld.no.cache\0")
         return CODE_PATH.sub(self._aliased, content)

@@ -5,7 +5,7 @@
 . "$common"
 
 home=/opt/releases/$suite
-libraries=$home/usr/lib/x86_64-linux-gnu
+libraries=$home/usr/lib/$triplet
 copy_tree "$tree" "$out$home"
 for link in $(find "$out$home" -type l); do
 	target=$(readlink "$link")
@@ -21,12 +21,12 @@ wrap() {
 
 # Even with --sysroot, gcc looks in its own release's folders first. Unlike DT_RUNPATH, DT_RPATH also holds for
 # the libraries' own needs and for dlopen().
-target="--sysroot=$home -B$libraries -L/usr/local/lib -L$libraries -Wl,--dynamic-linker=$libraries/ld-linux-x86-64.so.2"
+target="--sysroot=$home -B$libraries -L/usr/local/lib -L$libraries -Wl,--dynamic-linker=$libraries/$loader"
 target="$target -Wl,--disable-new-dtags,-rpath,/usr/local/lib:$libraries,-rpath-link,$libraries,-z,nodefaultlib"
 # Before glibc 2.34 these were not part of libc.
 split_off="-Wl,--as-needed -ldl -lpthread -lrt"
-for compiler in cc gcc c++ g++ x86_64-linux-gnu-gcc x86_64-linux-gnu-g++; do
-	wrap $compiler "exec /usr/bin/$compiler $target \"\$@\" -isystem /usr/local/include $split_off"
+for compiler in cc gcc c++ g++ "$triplet-gcc" "$triplet-g++"; do
+	wrap "$compiler" "exec /usr/bin/$compiler $target \"\$@\" -isystem /usr/local/include $split_off"
 done
 # shellcheck disable=SC2016
 wrap cmake "CMAKE_PREFIX_PATH=/usr/local:$home/usr"' exec /usr/bin/cmake "$@"'

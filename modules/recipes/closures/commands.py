@@ -1,4 +1,4 @@
-"""`commands.py OUTPUT... -- LAYER... OUT`: a layer that puts the programs of each store item OUTPUT on the PATH.
+"""`commands.py GUEST OUTPUT... -- LAYER... OUT`: a layer that puts the programs of each store item OUTPUT on the PATH.
 
 It also lists every item of the LAYERs, for backends/scripts/node-root.sh.
 """
@@ -7,6 +7,8 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from pinlab import architectures
 
 _MOST_LINKS = 40
 _LIST = "etc/pinlab/store-items"
@@ -38,6 +40,20 @@ def commands(output: Path, layers: Sequence[Path]) -> Iterator[tuple[str, Path]]
                 yield f"{folder}/{name}", output / folder / name
 
 
+def refuse_foreign(output: Path, layers: Sequence[Path], guest: str) -> None:
+    """If it has compiled programs, and none is for the guest."""
+    built_for = set()
+    for file in (resolved(program, layers) for _, program in commands(output, layers)):
+        if file and file.is_file():
+            with file.open("rb") as content:
+                built_for.add(architectures.of_elf(content.read(20)))
+    if (names := {one.name for one in built_for if one}) and guest not in names:
+        sys.exit(
+            f"error: {output} is built for {min(names)}, and the guest is {guest}; "
+            f"use --arch {min(names)}, or a package for {guest}-linux"
+        )
+
+
 def main(outputs: Sequence[Path], layers: Sequence[Path], out: Path) -> None:
     offered: dict[str, Path] = {}
     for place, program in (one for output in outputs for one in commands(output, layers)):
@@ -58,5 +74,7 @@ def main(outputs: Sequence[Path], layers: Sequence[Path], out: Path) -> None:
 
 
 if __name__ == "__main__":
-    given, dashes = [*map(Path, sys.argv[1:])], sys.argv.index("--") - 1
+    given, dashes = [*map(Path, sys.argv[2:])], sys.argv.index("--") - 2
+    for asked in given[:dashes]:
+        refuse_foreign(asked, given[dashes + 1 : -1], sys.argv[1])
     main(given[:dashes], given[dashes + 1 : -1], given[-1])

@@ -4,13 +4,22 @@
 compiler=/usr/compilers/@NAME@ state=/build/cc
 compiles=false links=true objects=false
 
+# A build must not depend on its host. Every guest's processor has these instructions.
+portable() {
+	case $(uname -m)$argument in
+	x86_64-march=* | x86_64-mtune=*) argument=${argument%=*}=haswell ;;
+	aarch64-march=*) argument=-march=armv8.2-a+crypto+dotprod+fp16+rcpc ;;
+	aarch64-mcpu=*) argument=-mcpu=neoverse-n1+crypto ;;
+	aarch64-mtune=*) argument=-mtune=neoverse-n1 ;;
+	esac
+}
+
 for argument; do
 	shift
 	case $argument in
 	# It would take the functions' names away.
 	-s | -Wl,-s) continue ;;
-	# A build must not depend on its host. Every guest's processor has these instructions.
-	-march=native | -mtune=native) argument=${argument%=*}=haswell ;;
+	-m*=native) portable ;;
 	-c | -S | -E) links=false ;;
 	-*) ;;
 	*.[cCsS] | *.cc | *.c[px][px] | *.c++) compiles=true ;;
@@ -21,7 +30,9 @@ done
 
 while IFS= read -r flag; do set -- "$flag" "$@"; done <$state/first
 while IFS= read -r flag; do
-	set -- "$@" "$flag"
+	argument=$flag
+	case $argument in -m*=native) portable ;; esac
+	set -- "$@" "$argument"
 	case $compiles:$links:$objects:$flag in
 	true:* | *:true:true:-Wl,* | *:true:true:-[lL]* | *:true:true:-fuse-ld=*) : >$state/reached ;;
 	esac

@@ -12,7 +12,7 @@ my ($folder, $reference, $prefix, $scripts) = @ARGV;
 my $start = (stat $reference)[9];
 
 my %installed;
-for my $place (grep -d, map "$prefix/$_", qw(bin sbin lib lib64 lib/x86_64-linux-gnu)) {
+for my $place (grep -d, map "$prefix/$_", qw(bin sbin lib lib64), map "lib/$_-linux-gnu", qw(x86_64 aarch64)) {
 	opendir my $entries, $place or die "$place: $!\n";
 	$installed{$_} = 1 for grep !-d "$place/$_", readdir $entries;
 }

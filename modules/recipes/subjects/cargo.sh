@@ -7,6 +7,15 @@ mkdir $CARGO_HOME
 cp /build/dependencies/config.toml $CARGO_HOME
 install /build/helpers/rustc.sh $RUSTC_WRAPPER
 
+# rustc may be of another architecture than the guest. Build scripts and macros are then of its own.
+host=$(rustc -vV | sed -n 's/^host: \([^-]*\).*/\1/p')
+if [ "$host" != "$(uname -m)" ]; then
+	CARGO_BUILD_TARGET=$(uname -m)-unknown-linux-gnu
+	export CARGO_BUILD_TARGET PKG_CONFIG_ALLOW_CROSS=1
+	export HOST_CC="/usr/compilers/$host-linux-gnu-gcc" HOST_CXX="/usr/compilers/$host-linux-gnu-g++"
+	export "CARGO_TARGET_$(echo "$host" | tr '[:lower:]' '[:upper:]')_UNKNOWN_LINUX_GNU_LINKER=$HOST_CC"
+fi
+
 profile='' default=release
 for flag; do
 	case $profile:$flag in

@@ -6,6 +6,9 @@
 PATH=$(echo /usr/lib/go-*/bin):$PATH
 export GOCACHE=/build/go-cache GOMODCACHE=/build/go-modules GOPROXY=file:///build/dependencies/modules
 export GOSUMDB=off GOTOOLCHAIN=local GOFLAGS='-buildvcs=false -modcacherw'
+# Go itself may be of another architecture than the guest, and would then turn cgo off.
+GOARCH=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+export GOARCH CGO_ENABLED=1
 
 : >/build/cc/last
 cp /build/cflags /tmp/options

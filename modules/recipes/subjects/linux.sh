@@ -45,7 +45,9 @@ release=$(make -s kernelrelease)
 modules=/out/usr/lib/modules/$release
 headers=/out/usr/src/linux-headers-$release
 mkdir -p /out/boot "$modules" "$headers"
-cp arch/x86/boot/bzImage "/out/boot/vmlinuz-$release"
+image=$(make -s image_name)
+arch=${image%/boot/*}
+cp "$image" "/out/boot/vmlinuz-$release"
 cp .config "/out/boot/config-$release"
 cp System.map "/out/boot/System.map-$release"
 if grep -q '^CONFIG_MODULES=y' .config; then
@@ -53,6 +55,6 @@ if grep -q '^CONFIG_MODULES=y' .config; then
 	rm -f "$modules/build" "$modules/source"
 	ln -s "../../../src/linux-headers-$release" "$modules/build"
 	# What building a module outside the tree reads.
-	find .config Makefile Module.symvers include scripts arch/x86/Makefile* arch/x86/include tools/objtool/objtool \
+	find .config Makefile Module.symvers include scripts "$arch"/Makefile* "$arch/include" tools/objtool/objtool \
 		! -type d ! -name '*.o' ! -name '.*.cmd' 2>/dev/null | tar -cf - -T - | tar -xf - -C "$headers"
 fi

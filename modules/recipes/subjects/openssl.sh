@@ -7,7 +7,7 @@ fail() {
 	exit 1
 }
 
-perl ./Configure linux-x86_64 --prefix=/usr/local --libdir=lib --openssldir=/usr/lib/ssl shared no-tests \
+perl ./Configure "linux-$(uname -m)" --prefix=/usr/local --libdir=lib --openssldir=/usr/lib/ssl shared no-tests \
 	enable-ec_nistp_64_gcc_128 "$@"
 make -j"$JOBS" build_generated
 # Since 3.0 the static libraries have objects of their own, which would double the time.
@@ -33,6 +33,6 @@ openssl   -lssl -lcrypto
 END
 
 case " $* " in
-*" no-asm "*) ! nm $prefix/lib/libcrypto.so | grep -q aesni_encrypt || fail "no-asm left AES-NI in the library" ;;
+*" no-asm "*) ! nm $prefix/lib/libcrypto.so | grep -qE 'aes(ni|_v8)_encrypt' || fail "no-asm left AES instructions in the library" ;;
 esac
 readelf --sections $prefix/lib/libssl.so | grep -q '\.debug_info' || fail "the library has no debug information"

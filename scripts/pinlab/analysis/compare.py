@@ -21,7 +21,7 @@ from pinlab.results.detail import Calls, Lines
 from pinlab.results.memory import Memory
 from pinlab.results.model import Cell
 from pinlab.results.profile import Profile
-from pinlab.results.selection import Selection, describe, select
+from pinlab.results.selection import Selection, architecture, describe, select
 from pinlab.results.timeline import CriticalPath
 
 _EVERYTHING = parts.Filter()
@@ -272,6 +272,11 @@ def _nothing_in_common(base: Selection, new: Selection) -> str:
             "figures on different clocks are never compared, so run both on one back end"
         )
     first, second = base.cells[0], new.cells[0]
+    if {*map(architecture, base.cells)}.isdisjoint(map(architecture, new.cells)):
+        return (
+            f"{base} ran on {architecture(first)} and {new} on {architecture(second)}; "
+            "figures of different architectures are never compared, so run both with one --arch"
+        )
     return (
         f"{base} and {new} have no cell in common: one has '{describe(first)}' ({first.size} size), "
         f"the other '{describe(second)}' ({second.size} size); "

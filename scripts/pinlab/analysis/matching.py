@@ -3,9 +3,10 @@
 from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
+from pinlab.architectures import AXIS
 from pinlab.errors import InputError
 from pinlab.results.model import Cell
-from pinlab.results.selection import coordinates, describe
+from pinlab.results.selection import architecture, coordinates, describe
 
 
 class Matching(NamedTuple):
@@ -15,10 +16,11 @@ class Matching(NamedTuple):
 
 
 def match(base: Sequence[Cell], new: Sequence[Cell], chosen: Collection[str] = ()) -> Matching:
-    """Pair the cells that agree on everything but the `chosen` axes."""
+    """Pair the cells that agree on everything but the `chosen` axes. Two architectures never pair."""
 
     def key(cell: Cell) -> Hashable:
-        return cell.size, frozenset(item for item in coordinates(cell).items() if item[0] not in chosen)
+        kept = frozenset(item for item in coordinates(cell).items() if item[0] not in (*chosen, AXIS))
+        return cell.size, architecture(cell), kept
 
     partners: dict[Hashable, list[Cell]] = {}
     for cell in base:
@@ -38,7 +40,7 @@ def match(base: Sequence[Cell], new: Sequence[Cell], chosen: Collection[str] = (
         return [cell for cell in cells if id(cell) not in taken]
 
     def kind(cell: Cell) -> Hashable:
-        return cell.backend, cell.benchmark and cell.benchmark.name
+        return cell.backend, architecture(cell), cell.benchmark and cell.benchmark.name
 
     for wanted in dict.fromkeys(map(kind, unpaired(base, 0))):
         before, after = (

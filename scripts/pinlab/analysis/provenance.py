@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from pinlab.architectures import AXIS, FIRST
+
 
 class Difference(NamedTuple):
     key: str
@@ -25,7 +27,7 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
 
 def differences(base: Mapping[str, Any], new: Mapping[str, Any]) -> list[Difference]:
     """Pins come last: there can be hundreds, and they would bury a change of host or emulator."""
-    before, after = flatten(base), flatten(new)
+    before, after = ({AXIS: FIRST} | flatten(side) for side in (base, new))
     keys = sorted(before.keys() | after.keys(), key=lambda key: (key.startswith("pins."), key))
     # analysis/store_items.py tells closures apart, item by item.
     keys = [key for key in keys if not (key.startswith("variants.") and key.endswith(".closure"))]

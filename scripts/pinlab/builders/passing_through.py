@@ -54,7 +54,7 @@ def _locks_of(flakes: list[Path]) -> list[lock.Lock]:
     labs = [one for one in flakes if (one / MARKER).exists() or (one / "scripts/pinlab").is_dir()]
     found = [document for lab in labs for document in lock.read_all(lab / lock.RELATIVE).values()]
     own = lock.read(lock.UPSTREAM, paths.ROOT / lock.RELATIVE)
-    return [document for document in found if document != own]
+    return lock.for_guests((document for document in found if document != own), ())
 
 
 def _planned_by_nix(nix: Nix, arguments: list[str], flakes: list[str]) -> str:

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator
 
 from pinlab import paths
+from pinlab.architectures import ARCHITECTURES, AXIS, HOST
 from pinlab.builders.nix import BuildFailure
 from pinlab.builders.workspace import Target, Workspace
 from pinlab.checks.ledger import Ledger
@@ -35,13 +36,21 @@ def _outputs(workspace: Workspace) -> dict[str, Batch]:
 
 
 def full_cells(catalogue: Catalogue) -> Iterator[Batch]:
-    """By scenario. They are the builds of `lab run SCENARIO --size full --seeds 1`."""
+    """By scenario: `lab run SCENARIO --seeds 1` with `--size full`, and then with each other `--arch`."""
+    yield from _cells(catalogue, "full", HOST.name)
+    for arch in (arch for arch in ARCHITECTURES if arch != HOST.name):
+        yield from _cells(catalogue, "quick", arch)
+
+
+def _cells(catalogue: Catalogue, size: str, arch: str) -> Iterator[Batch]:
     for name in sorted(catalogue.scenario_folders):
         scenario = catalogue.scenario(name)
         backend = scenario.backends[0]
+        if any(rule.when.keys() == {AXIS} and arch in rule.when[AXIS] for rule in scenario.skip.values()):
+            continue
         jobs = (
-            Job(name, scenario, backend, dict(sorted(axes.items())), "full", seeds=[1])
-            for axes in matrix.points(name, scenario, catalogue, "full", backend, {})
+            Job(name, scenario, backend, dict(sorted(axes.items())), size, seeds=[1])
+            for axes in matrix.points(name, scenario, catalogue, size, backend, {AXIS: [arch]})
         )
         yield {f"cells.{job.cell}": job.derivation() for job in jobs}
 

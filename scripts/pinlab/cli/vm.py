@@ -145,7 +145,8 @@ def command(
             for rule in rules:
                 ports.forward(network.guests[rule.node or node], rule)
             if gdb:
-                click.echo(f"To debug the kernel of {node}: {ports.serve_gdb(guest, gdb)}", err=True)
+                attach = ports.serve_gdb(guest, gdb, job.arch)
+                click.echo(f"To debug the kernel of {node}: {attach}", err=True)
             if python:
                 return _python_prompt(network)
             status = terminal.run(guest, arguments, "/tmp/shared" if share else "/root")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from pinlab.architectures import HOST
 from pinlab.builders import nix_setup
 from pinlab.builders.nix import Nix
 from pinlab.builders.nix_log import last_error
@@ -38,6 +39,8 @@ def build(package: Package, scratch: Path) -> Closure:
         locked |= {f"input {name} of {package}": _reference(one) for name, one in inputs.items()}
         public = package.kind == "name" and not _is_local(metadata["resolved"])
         public = public or not all(map(_is_local, inputs.values()))
+        if package.guest != HOST.name:
+            arguments[0] = _for_guest(nix, package, reference, arguments)
     elif package.kind == "item":
         public = bool(nix.invalid([package.text]))
     # No cache has any part of a flake that takes nothing from elsewhere, so the pinned Nix asks none.
@@ -66,6 +69,18 @@ def _arguments(package: Package) -> list[str]:
         )
     overrides = [word for pair in package.overrides for word in ("--override-input", *pair)]
     return [reference, "--no-write-lock-file", *overrides]
+
+
+def _for_guest(nix: Nix, package: Package, reference: str, arguments: list[str]) -> str:
+    """Nix looks a name up among the host's packages, where it may well be a cross build. The guest's go first."""
+    selector, caret, outputs = arguments[0].removeprefix(reference).partition("^")
+    name = selector.removeprefix("#") or "default"
+    for kind in ("packages", "legacyPackages"):
+        attribute = f"{reference}#{kind}.{package.guest}-linux.{name}"
+        line = nix.command("nix", "eval", attribute, "--apply", "_: true", *arguments[1:])
+        if not subprocess.run(line, cwd=package.folder, env=nix.environment, capture_output=True).returncode:
+            return attribute + caret + outputs
+    return arguments[0]
 
 
 def _run(nix: Nix, package: Package, *arguments: str) -> str:

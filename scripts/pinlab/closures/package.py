@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import parse_qsl, unquote
 
+from pinlab.architectures import HOST
 from pinlab.errors import InputError
 from pinlab.results.symbols import STORE_ITEM
 
@@ -39,6 +40,8 @@ class Package:
     channels: Path | None = None
     revision: tuple[Path, str] | None = None
     """A repository and its commit. None for the working tree."""
+    guest: str = HOST.name
+    """The architecture that it is to run on."""
 
     @classmethod
     def parse(cls, tool: Tool, text: str) -> Self:

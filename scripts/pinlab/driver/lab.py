@@ -102,6 +102,7 @@ class Lab:
         self._counted: tuple[float, Counts] | None = None
         self._used: tuple[float, Usage] | None = None
         self.axes = dict(backend.plan.axes)
+        self.arch = backend.plan.arch
         self.size = size
         self.settings = backend.plan.scenario.settings_for(size, backend.name, backend.clock) | settings
         self.seed = backend.seed

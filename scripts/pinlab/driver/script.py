@@ -37,7 +37,18 @@ _SHARED_GLOBALS = {
 }
 _OTHER_GLOBALS = ("driver", "lab", *_SHARED_GLOBALS)
 _MACHINE_DATA = ("name", "out_dir")
-_LAB_DATA = ("axes", "size", "settings", "seed", "backend", "clock", "tracer", "counting", "directory")
+_LAB_DATA = (
+    "arch",
+    "axes",
+    "size",
+    "settings",
+    "seed",
+    "backend",
+    "clock",
+    "tracer",
+    "counting",
+    "directory",
+)
 
 
 def variable(node: str) -> str:

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from pinlab.architectures import HOST
 from pinlab.backends.vm.guest import VmGuest
 from pinlab.errors import InputError, LabError
 from pinlab.interactive import kernel_symbols
@@ -34,12 +35,13 @@ def forward(guest: VmGuest, rule: Forward) -> None:
     )
 
 
-def serve_gdb(guest: VmGuest, port: int) -> str:
+def serve_gdb(guest: VmGuest, port: int, arch: str) -> str:
     """Returns the command that attaches to it."""
     _listen(guest, f"gdbserver tcp:127.0.0.1:{port}", "--gdb", port)
     status, kallsyms = guest.pipe("dd if=/proc/kallsyms bs=1M iflag=fullblock status=none", b"")
     if status:
         raise LabError(f"--gdb: the kernel of '{guest.name}' lists no symbols; it needs CONFIG_KALLSYMS")
     symbols = Path(guest.state, "vmlinux")
-    symbols.write_bytes(kernel_symbols.elf(kallsyms.decode(errors="replace")))
-    return shlex.join(["gdb", str(symbols), "-ex", f"target remote 127.0.0.1:{port}"])
+    symbols.write_bytes(kernel_symbols.elf(kallsyms.decode(errors="replace"), arch))
+    debugger = "gdb" if arch == HOST.name else "gdb-multiarch"
+    return shlex.join([debugger, str(symbols), "-ex", f"target remote 127.0.0.1:{port}"])

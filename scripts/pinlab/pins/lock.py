@@ -147,10 +147,10 @@ def for_guests(documents: Iterable[Lock], guests: Collection[str]) -> list[Lock]
     return [one if is_needed(Scope.of(one["suite"])) else one | {"packages": {}} for one in documents]
 
 
-def for_any_command(guests: Collection[str] = ()) -> list[Lock]:
+def for_any_command() -> list[Lock]:
     """Without pinlab's own upstream sources, which only some variants need, and which take a compiler to fetch."""
     own = read(UPSTREAM)
-    return for_guests((document for document in of_every_lab() if document != own), guests)
+    return for_guests((document for document in of_every_lab() if document != own), ())
 
 
 def render(document: Lock) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pinlab.analysis import verdict
 from pinlab.analysis.compare import compare_cells
 from pinlab.analysis.verdict import MetricChange, central
+from pinlab.architectures import AXIS
 from pinlab.report import wording
 from pinlab.report.runs import Runs
 from pinlab.report.table import Table
@@ -65,7 +66,7 @@ def _table(runs: Runs, finding: Finding, cells: list[Cell], names: list[str]) ->
     base, axes, rows = cells[0], varying_axes(cells), []
     for cell in cells:
         changes: dict[str, MetricChange] = {}
-        if finding.axis and cell is not base:
+        if finding.axis not in (None, AXIS) and cell is not base:
             noise = verdict.usual_noise(cell, same_run=runs.folder(base) == runs.folder(cell))
             changes = compare_cells(base, cell, names, noise).metrics
             verdict.settle_timings(changes.values())

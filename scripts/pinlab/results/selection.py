@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pinlab.architectures import AXIS, FIRST
 from pinlab.errors import InputError, unknown
 from pinlab.results import benchmarks, store
 from pinlab.results.model import Cell, Results
@@ -73,6 +74,10 @@ def parse_choices(text: str) -> dict[str, str]:
             raise InputError(f"'{text}' should be AXIS=VALUE or AXIS=VALUE,AXIS=VALUE, each axis once")
         choices[axis] = value
     return choices
+
+
+def architecture(cell: Cell) -> str:
+    return cell.axes.get(AXIS, FIRST)
 
 
 def coordinates(cell: Cell) -> dict[str, str]:

@@ -104,8 +104,10 @@ def install(workspace: Workspace, jobs: Sequence[Job], code: OwnCode) -> tuple[W
     catalogue, known = workspace.catalogue, dict[Package, _Built]()
 
     def build(package: Package) -> _Built:
+        if len(workspace.guests) > 1:
+            raise InputError(f"{package} is built for one architecture; make a run with each --arch")
         if package not in known:
-            known[package] = _built(package)
+            known[package] = _built(replace(package, guest=workspace.guests[0]))
         return known[package]
 
     def declared(package: Package) -> _Built:

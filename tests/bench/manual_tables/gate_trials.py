@@ -12,6 +12,7 @@ from typing import Any
 
 import toy_project as toy
 from lab_cli import cells_in, lab, profile
+from pinlab.architectures import HOST
 from pinlab.results.metrics import TIME
 
 from .figures import StoredCell
@@ -45,7 +46,8 @@ type Json = dict[str, Any]
 class Repository:
     """The lab of workloads in git. A cell is cached by content, so each change runs once for all of its pairs."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, arch: str = HOST.name) -> None:
+        self._arch = arch
         self._lab, self.out = folder.absolute() / "lab", folder.absolute() / "gate"
         shutil.copytree(_LAB, self._lab)
         toy.git(self._lab, "init", "-q")
@@ -64,7 +66,7 @@ class Repository:
         self._write(new, amounts or {})
         shutil.rmtree(self.out, ignore_errors=True)
         options = ("--with", f"workload={','.join(workloads)}", "--json", "--out", self.out)
-        done = lab("gate", "HEAD", *options, cwd=self._lab, status=None)
+        done = lab("gate", "HEAD", "--arch", self._arch, *options, cwd=self._lab, status=None)
         if done.returncode > 1:
             raise ChildProcessError(done.stderr)
         for cell in json.loads(done.stdout)["cells"]:
@@ -120,8 +122,8 @@ def _complain(workload: str, base: str, new: str, cell: Json) -> None:
     print(f"{workload}, {new} against {base}: {'; '.join(said)}", file=sys.stderr)
 
 
-def tallies(folder: Path, chosen: Sequence[str] = ()) -> list[StoredCell]:
-    workloads, repository = chosen or [*WORKLOADS], Repository(folder)
+def tallies(folder: Path, chosen: Sequence[str] = (), arch: str = HOST.name) -> list[StoredCell]:
+    workloads, repository = chosen or [*WORKLOADS], Repository(folder, arch)
     found: dict[str, Counter[str]] = defaultdict(Counter)
     sizes: dict[str, dict[str, float]] = defaultdict(dict)
     changes = (*NO_OPS, *_LAYOUTS * ("lua" in workloads))

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from pinlab.architectures import HOST
 from pinlab.results.memory import HEAP_PEAK, JUDGED, PEAK
 
 from . import gate_trials
@@ -30,8 +31,8 @@ def _plant(repository: Repository, peak: float, counts: Counter[str]) -> None:
             counts.update({"planted": 1, "worse": worse, "located": located})
 
 
-def tallies(folder: Path, chosen: Sequence[str] = ()) -> list[StoredCell]:
-    workloads, repository = chosen or [*WORKLOADS], Repository(folder)
+def tallies(folder: Path, chosen: Sequence[str] = (), arch: str = HOST.name) -> list[StoredCell]:
+    workloads, repository = chosen or [*WORKLOADS], Repository(folder, arch)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     amounts: dict[str, dict[str, list[float]]] = defaultdict(dict)
     for change in NO_OPS[1:]:

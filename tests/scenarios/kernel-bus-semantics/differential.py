@@ -10,7 +10,7 @@ from pinlab.scripting.dbus import ADDRESS, SOCKET, kernel_messages
 from pinlab.scripting.kernel import lacking
 
 OURS, DEBIANS = "/usr/local", "/usr"
-_LIBRARIES = {OURS: "/usr/local/lib", DEBIANS: "/usr/lib/x86_64-linux-gnu"}
+_LIBRARIES = {OURS: "/usr/local/lib", DEBIANS: "/usr/lib/$HOSTTYPE-linux-gnu"}
 _COUNT = 1000
 _SEND = "/usr/bin/dbus-send --print-reply"
 

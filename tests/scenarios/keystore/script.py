@@ -15,7 +15,8 @@ store.measure("fast-list-sigs", "--fast-list-mode --list-sigs")
 signatures = store.count_lines("^(sig|rev):")
 
 # Only here is each signer looked up, and most are not in the store.
-with lab.perf(machine, "list-sigs"), lab.bpftrace(machine, "reads.bt"):
+READS = {"x86_64": (0, 17), "aarch64": (63, 67)}[lab.arch]
+with lab.perf(machine, "list-sigs"), lab.bpftrace(machine, "reads.bt", *READS):
     store.measure("list-sigs", "--list-sigs")
 assert store.listed_keys() == keys.fingerprints, "the store lists other keys with their signatures"
 assert store.count_lines("^(sig|rev):") == signatures, "the two listings of signatures differ"

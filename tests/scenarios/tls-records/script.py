@@ -16,7 +16,7 @@ def pass_records(count):
 
 
 count = lab.settings["records"]
-with lab.bpftrace(machine, "allocations.bt"):
+with lab.bpftrace(machine, "allocations.bt", f"/usr/lib/{lab.arch}-linux-gnu/libc.so.6"):
     report = pass_records(count)
 if (largest := report["largest_record"]) < int(lab.axes["record"]):
     lab.warn(f"the records hold {largest} bytes, the most that this library sends in one")

@@ -14,7 +14,8 @@ def transfer(size):
     damage = f"--corrupt-at {lab.settings['corrupt_at']}" if lab.settings["corrupt_at"] >= 0 else ""
     serving = lab.background(server, f"tls-stream server {options}")
     client.wait_for_open_port(PORT, "server")
-    with lab.bpftrace(client, "syscalls.bt"):
+    sending = {"x86_64": (1, 20, 44, 46), "aarch64": (64, 66, 206, 211)}[lab.arch]
+    with lab.bpftrace(client, "syscalls.bt", *sending):
         sent = json.loads(client.succeed(f"tls-stream client {options} {damage}"))
     received = json.loads(serving.wait(30))
     assert sent["bytes"] == received["bytes"] == size, (sent, received)

@@ -20,7 +20,8 @@ machine.succeed(
 )
 command = f"load-roots {layout} {STORE}/{layout} {ROOTS}/known.pem {ROOTS}/stranger.pem"
 
-with lab.perf(machine, "load"), lab.bpftrace(machine, "reads.bt"):
+CALLS = {"x86_64": (257, 0), "aarch64": (56, 63)}[lab.arch]
+with lab.perf(machine, "load"), lab.bpftrace(machine, "reads.bt", *CALLS):
     report = json.loads(machine.succeed(command))
 
 assert report["library"].startswith(f"{lab.prefix(lab.axes['tls'])}/lib/"), report["library"]

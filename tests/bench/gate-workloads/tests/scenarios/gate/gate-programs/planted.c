@@ -19,8 +19,14 @@ static __thread __attribute__((tls_model("initial-exec"))) long turns_owed, call
 __attribute__((visibility("hidden"))) void planted_loop(long count);
 __asm__(".pushsection .text\n"
 	".type planted_loop, @function\n"
+#if defined(__x86_64__)
 	"planted_loop: dec %rdi\n"
 	"jnz planted_loop\n"
+#else
+	".balign 4\n"
+	"planted_loop: subs x0, x0, 1\n"
+	"b.ne planted_loop\n"
+#endif
 	"ret\n"
 	".size planted_loop, . - planted_loop\n"
 	".popsection");
