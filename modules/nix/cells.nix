@@ -22,7 +22,7 @@ let
   snapshotSource = pythonSource "pinlab-snapshot" recipes.lists.python.snapshot;
 
   # Nodes pool their memory on `exact`. Steps of 1 GiB let most cells share a snapshot.
-  snapshotFor = kernel: megabytes: processors: trees.python "snapshot" snapshotSource ([
+  snapshotFor = kernel: megabytes: processors: trees.python "snapshot" snapshotSource [
     "-m"
     "pinlab.backends.exact.snapshot"
     trees.runner
@@ -31,7 +31,8 @@ let
     kernel.initrd
     (toString ((megabytes + 1023) / 1024 * 1024))
     (toString processors)
-  ] ++ util.optional (guest.name != "x86_64") guest.name);
+    guest.name
+  ];
   mostProcessors = 8;
 
   declarationOf = cell: cell.declared or (find "scenario" declarations.scenarios cell.scenario);

@@ -1,6 +1,8 @@
-"""Writes the core model's table of instructions from LLVM's scheduling model. Needs llvm-19, gcc and libzydis-dev.
+"""Writes the core model's table of instructions from LLVM's scheduling model.
 
-scripts/dev python3 tests/bench/model_table.py zen3
+scripts/dev python3 tests/bench/model_table.py zen3|n1
+
+Needs llvm-19 and gcc, with libzydis-dev for zen3 and version 5 of libcapstone-dev for n1.
 """
 
 import json
@@ -19,7 +21,6 @@ import core_model
 from pinlab.backends.exact.protocol import CYCLE
 
 LLVM = 19
-_APART = "int3"
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,24 @@ def llvm(tool, processor, *options, text):
 
 def disassembled(processor, codes):
     """Each code's instructions, or none if LLVM does not know it."""
-    separator = llvm("mc", processor, f"-triple={processor['architecture']}", "-show-encoding", text=_APART)
+    apart, comment = processor["separator"], processor["comment"]
+    separator = llvm("mc", processor, f"-triple={processor['architecture']}", "-show-encoding", text=apart)
     separator = separator[separator.index("[") : separator.index("]") + 1]
     text = "".join(f"[{','.join(map(hex, code))}]\n{separator}\n" for code in codes)
-    command = [f"llvm-mc-{LLVM}", f"-triple={processor['architecture']}", "-disassemble"]
+    command = [
+        f"llvm-mc-{LLVM}",
+        f"-triple={processor['architecture']}",
+        f"-mcpu={processor['cpu']}",
+        "-disassemble",
+    ]
     listing = subprocess.run(command, input=text, text=True, capture_output=True, check=False).stdout
     found = [
-        [line.partition("#")[0].strip() for line in part.splitlines() if line.strip() not in ("", ".text")]
-        for part in listing.split(f"\t{_APART}\n")[:-1]
+        [
+            line.partition(comment)[0].strip()
+            for line in part.splitlines()
+            if line.strip() not in ("", ".text")
+        ]
+        for part in listing.split(f"\t{apart}\n")[:-1]
     ]
     assert len(found) == len(codes)
     return found
@@ -90,7 +101,7 @@ def on_sets(pressure, sets):
 
 def from_llvm(processor, forms):
     # The separator itself is left to the corrections.
-    forms = {form: code for form, code in forms.items() if form != _APART}
+    forms = {form: code for form, code in forms.items() if form != processor["separator"]}
     listings = dict(zip(forms, disassembled(processor, forms.values()), strict=True))
     known = [form for form, lines in listings.items() if lines]
     regions, units = analysed(processor, [listings[form][-1:] for form in known], "-instruction-tables")
@@ -124,13 +135,14 @@ def corrected(processor, form, timing):
                 return draining(figures["drains"])
             units = (timing or Timing()).units | figures.pop("more_units", {})
             return replace(timing or Timing(), **{"units": units} | figures)
-    if timing and timing.micro_ops == processor["placeholder"]:
+    if timing and timing.micro_ops == processor.get("placeholder"):
         return draining(timing.latency)
     return replace(timing, cause="division") if timing and matches(processor["divisions"]) else timing
 
 
 def row(processor, form, timing):
-    cost = timing.micro_ops / processor["width"] if timing.cost is None else timing.cost
+    decoding = 1 / processor["decoders"] if "decoders" in processor else 0
+    cost = max(timing.micro_ops / processor["width"], decoding) if timing.cost is None else timing.cost
     pressure = [round(timing.units.get(name, 0) * CYCLE) for name in processor["units"]]
     uses = [f"[{index}] = {time}" for index, time in enumerate(pressure) if time] or ["0"]
     figures = [timing.micro_ops, round(cost * CYCLE), round(timing.latency * CYCLE), timing.cause.upper()]
@@ -144,7 +156,9 @@ def load(name):
 def table(name):
     processor = load(name)
     with tempfile.TemporaryDirectory() as scratch:
-        lister = core_model.build(f"forms_{processor['architecture']}", Path(scratch))
+        lister = core_model.build(
+            f"forms_{processor['architecture']}", Path(scratch), processor["architecture"]
+        )
         pairs = (line.split("\t") for line in subprocess.check_output([lister], text=True).splitlines())
         forms = {form: bytes.fromhex(code) for form, code in pairs}
     known = from_llvm(processor, forms)

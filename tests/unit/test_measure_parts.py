@@ -37,6 +37,7 @@ def test_any_other_line_is_measured_with_its_shell(line):
 
 def test_a_signal_is_named_with_the_emulators_limits():
     assert "SIGILL" in (said := explain(132, "exact", "")) and "Zen 3" in said and "AVX-512" in said
+    assert "Neoverse N1" in (said := explain(132, "exact", "", "aarch64")) and "Zen" not in said
     assert explain(132, "native", "") == ". That is a death by SIGILL (Illegal instruction)"
     assert "SIGSEGV" in explain(139, "vm", "")
     assert [explain(status, "exact", "") for status in (1, 127, 128, 255)] == [""] * 4

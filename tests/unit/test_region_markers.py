@@ -39,7 +39,12 @@ def test_the_header_compiles_to_nothing():
 
 @needs("go")
 @pytest.mark.parametrize(
-    ("architecture", "files"), [("amd64", "pinlab.go pinlab_amd64.s"), ("arm64", "elsewhere.go")]
+    ("architecture", "files"),
+    [
+        ("amd64", "pinlab.go pinlab_amd64.s"),
+        ("arm64", "pinlab.go pinlab_arm64.s"),
+        ("riscv64", "elsewhere.go"),
+    ],
 )
 def test_go_has_one_region_for_each_architecture(architecture, files, tmp_path):
     shutil.copytree(REGIONS / "pinlab", tmp_path, dirs_exist_ok=True)
@@ -64,7 +69,7 @@ def test_rust_runs_the_work(tmp_path):
     assert bytes.fromhex("0f1f840001004c50") not in (tmp_path / "main").read_bytes()
 
 
-@pytest.mark.parametrize(("machine", "pages"), [("x86_64", 2), ("aarch64", 0)])
+@pytest.mark.parametrize(("machine", "pages"), [("x86_64", 2), ("riscv64", 0)])
 def test_python_runs_the_block(monkeypatch, machine, pages):
     monkeypatch.setattr("platform.machine", lambda: machine)
     module, ran = runpy.run_path(str(REGIONS / "pinlab_region.py")), []

@@ -32,12 +32,12 @@ void watch_prefetch(struct qemu_plugin_insn *instruction, const uint8_t *code, s
 /* Calls and returns. A frame is known by a slot: an address on the stack that is the same at its call and return. */
 void watch_call(struct qemu_plugin_insn *call);
 void watch_return(struct qemu_plugin_insn *instruction);
-/* The slot that a return would have, had it led to where the processor now is. */
-uint64_t slot_of_last_return(void);
-/* It lies this far below the slot of a call that has just been made. */
-#define SLOT_SIZE 8
-/* Or 0, if the slot is not in memory. */
-uint64_t return_address_in(uint64_t slot);
+/* A call moves the stack pointer down by this much, to its slot. */
+extern const unsigned int slot_size;
+/* Whether the call with this slot will return there. Its callee has made the call with `inner_slot`. */
+bool has_return_address(uint64_t slot, uint64_t inner_slot, uint64_t address);
+/* At a function's entry. */
+uint64_t return_address(void);
 /* As longjmp does before it jumps. */
 bool sets_stack(const uint8_t *code, size_t size);
 /* Also by a jump to the kernel's thunk. */
@@ -48,7 +48,9 @@ bool is_kernel_address(uint64_t address);
 bool is_system_call(struct code code);
 bool is_interrupt_return(struct code code);
 void watch_faults(void);
+/* If the instruction can be one, and at that instruction whether it is. */
 bool is_system_call_return(struct code code);
+bool leaves_system_call(void);
 /* Before its next block, so that the kernel can switch tasks. */
 void interrupt_processor(void);
 

@@ -32,7 +32,7 @@ static void on_indirect_jump(void)
 	if (here.set_stack) {
 		here.set_stack = false;
 		here.pending |= LOST;
-		here.lost_at = slot_of_last_return();
+		here.lost_at = guest_register(STACK_POINTER) - slot_size;
 	}
 }
 

@@ -11,8 +11,8 @@
 #define COMM_SIZE 16
 
 /* qemu_private.c: what the plugin interface cannot do. */
-bool qemu_write_memory(uint64_t address, void *data, size_t size);
 void qemu_read_physical(uint64_t address, void *data, size_t size);
+void qemu_write_physical(uint64_t address, void *data, size_t size);
 /* In nanoseconds. Only a kernel_watch() may ask, since QEMU does not know it in the middle of a block. */
 uint64_t qemu_virtual_time(void);
 /* Once this block has run. */
@@ -32,6 +32,8 @@ uint64_t guest_register_value(struct qemu_plugin_register *handle);
 void guest_read(uint64_t address, void *data, size_t size);
 uint32_t guest_u32(uint64_t address);
 uint64_t guest_pointer(uint64_t address);
+/* Or 0, if its page is not in memory. */
+uint64_t guest_resident_pointer(uint64_t address);
 void guest_text(uint64_t address, char *text, size_t size);
 void guest_write(uint64_t address, void *data, size_t size);
 void guest_set_u32(uint64_t address, uint32_t value);
@@ -44,7 +46,7 @@ struct code code_of(struct qemu_plugin_insn *instruction);
 	FACT(timer_call_end) FACT(return_thunk) FACT(task_comm) FACT(task_flags) FACT(task_leader)             \
 	FACT(task_mm) FACT(task_nsproxy) FACT(task_slice) FACT(task_nice) FACT(task_priority)                  \
 	FACT(nsproxy_uts) FACT(uts_nodename) FACT(mm_vdso) FACT(agent_vdso) FACT(vdso_size)                  \
-	FACT(pages_freed) FACT(pages_refills)
+	FACT(pages_freed) FACT(pages_refills) FACT(direct_map) FACT(direct_map_size)
 #define FIELD(name) uint64_t name;
 extern struct kernel { KERNEL_FACTS(FIELD) } kernel;
 typedef void (*watcher)(void);

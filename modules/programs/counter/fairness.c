@@ -149,6 +149,8 @@ static void on_data(void)
 
 static void on_system_call_return(void)
 {
+	if (!leaves_system_call())
+		return;
 	struct run *run = book(task_current()->address, 0);
 	int64_t result = guest_register(RESULT);
 

@@ -40,11 +40,23 @@ uint64_t guest_register(enum guest_register which)
 	return guest_register_value(registers[which]);
 }
 
+/* QEMU's own way heeds the rights of the running code on some architectures, and is slower. */
+static void transfer(uint64_t address, char *data, size_t size, void (*move)(uint64_t, void *, size_t))
+{
+	if (address - kernel.direct_map < kernel.direct_map_size)
+		return move(address - kernel.direct_map, data, size);
+	for (size_t part; size; address += part, data += part, size -= part) {
+		struct mapping page = guest_mapping(address);
+
+		if (!page.present)
+			errx(1, "counter: the guest has no memory at %#" PRIx64, address);
+		move(page.physical + address % PAGE, data, part = MIN(size, PAGE - address % PAGE));
+	}
+}
+
 void guest_read(uint64_t address, void *data, size_t size)
 {
-	if (!qemu_plugin_read_memory_vaddr(address, scratch, size))
-		errx(1, "counter: cannot read guest memory at %#" PRIx64, address);
-	memcpy(data, scratch->data, size);
+	transfer(address, data, size, qemu_read_physical);
 }
 
 uint32_t guest_u32(uint64_t address)
@@ -63,6 +75,16 @@ uint64_t guest_pointer(uint64_t address)
 	return value;
 }
 
+uint64_t guest_resident_pointer(uint64_t address)
+{
+	struct mapping page = guest_mapping(address);
+	uint64_t value = 0;
+
+	if (page.present)
+		qemu_read_physical(page.physical + address % PAGE, &value, sizeof(value));
+	return value;
+}
+
 /* Stops at the page that holds the end, since the next one may be absent. */
 void guest_text(uint64_t address, char *text, size_t size)
 {
@@ -76,8 +98,7 @@ void guest_text(uint64_t address, char *text, size_t size)
 
 void guest_write(uint64_t address, void *data, size_t size)
 {
-	if (!qemu_write_memory(address, data, size))
-		errx(1, "counter: cannot write guest memory at %#" PRIx64, address);
+	transfer(address, data, size, qemu_write_physical);
 }
 
 void guest_set_u32(uint64_t address, uint32_t value)

@@ -8,10 +8,9 @@
 #define TAIL_PAGE 1
 #define GFP_RECLAIMABLE 0x10
 
-#define FACTS(FACT)                                                                                               \
-	FACT(direct_map) FACT(direct_map_size) FACT(page_array) FACT(page_size) FACT(page_head) FACT(slab_cache)    \
-	FACT(cache_size) FACT(cache_flags) FACT(task_stack) FACT(stack_pages) FACT(stack_page_count)                \
-	FACT(socket_sock) FACT(bulk_pages_array)
+#define FACTS(FACT)                                                                                       \
+	FACT(page_array) FACT(page_size) FACT(page_head) FACT(slab_cache) FACT(cache_size) FACT(cache_flags) \
+	FACT(task_stack) FACT(stack_pages) FACT(stack_page_count) FACT(socket_sock) FACT(bulk_pages_array)
 static struct { FACTS(FIELD) } layout;
 
 struct slab {
@@ -51,18 +50,18 @@ static bool recall(struct call *call)
 
 static bool is_mapped_directly(uint64_t address)
 {
-	return address - layout.direct_map < layout.direct_map_size;
+	return address - kernel.direct_map < kernel.direct_map_size;
 }
 
 static uint64_t page_address(uint64_t page)
 {
-	return layout.direct_map + (page - layout.page_array) / layout.page_size * PAGE;
+	return kernel.direct_map + (page - layout.page_array) / layout.page_size * PAGE;
 }
 
 /* A tail page has the address of its head, or in later kernels a mask that leads there. */
 static uint64_t head_page(uint64_t address)
 {
-	uint64_t page = layout.page_array + (address - layout.direct_map) / PAGE * layout.page_size;
+	uint64_t page = layout.page_array + (address - kernel.direct_map) / PAGE * layout.page_size;
 	uint64_t head = guest_pointer(page + layout.page_head);
 
 	if (!(head & TAIL_PAGE))

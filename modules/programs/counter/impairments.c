@@ -94,7 +94,7 @@ uint64_t impairments_draw(void)
 {
 	if (!qdisc || !region_current())
 		return 0;
-	uint64_t caller = guest_pointer(guest_register(STACK_POINTER));
+	uint64_t caller = return_address();
 
 	if (caller < netem_start || caller >= netem_end)
 		return 0;

@@ -110,7 +110,8 @@ static struct frame *moved_from(struct frame *bottom, struct frame *top, uint64_
 
 	while (frame > bottom && !frame->switched) {
 		frame--;
-		if (frame->entry != BY_CALL || !follows(frame->caller.block, return_address_in(frame->slot + distance)))
+		if (frame->entry != BY_CALL ||
+		    !has_return_address(frame->slot + distance, frame[1].slot + distance, frame->caller.block->end))
 			return NULL;
 	}
 	return frame;
@@ -234,6 +235,17 @@ static void leave_jumps(const struct block *block)
 	}
 }
 
+/* Where a call moves no stack pointer, a longjmp to the caller leaves the same one as a tail call. */
+static bool jumps_back(const struct frame *top, const struct block *block)
+{
+	if (slot_size || !here.block || !top->caller.block)
+		return false;
+	struct function target = function_of(block);
+
+	return target.role == MIDDLE && target.number == function_of(top->caller.block).number &&
+	       target.number != function_of(here.block).number;
+}
+
 static void start_coroutine(void)
 {
 	park_from(0);
@@ -252,7 +264,7 @@ void frames_land(const struct block *block)
 	if (below < SAME_FRAME && here.in_kernel)
 		return;
 	/* A tail call, or the return from a call that a signal's handler made up, as Go's does to preempt. */
-	if (below == SLOT_SIZE) {
+	if (below == slot_size && !jumps_back(top, block)) {
 		if (!jumped && function_of(block).role != START)
 			leave_jumps(block);
 		return;

@@ -21,7 +21,6 @@ extern struct {
 extern __thread struct CPUState *current_cpu;
 
 struct CPUState *qemu_get_cpu(int index);
-int cpu_memory_rw_debug(struct CPUState *cpu, uint64_t address, void *data, size_t size, bool write);
 void cpu_physical_memory_rw(uint64_t address, void *data, uint64_t size, bool write);
 void async_run_on_cpu(struct CPUState *cpu, void (*work)(struct CPUState *, void *), void *data);
 int64_t icount_get(void);
@@ -49,11 +48,6 @@ void timer_del(void *timer);
 /* Under QEMU's big lock, as are both functions that use it. */
 static bool main_loop_rests;
 
-bool qemu_write_memory(uint64_t address, void *data, size_t size)
-{
-	return !cpu_memory_rw_debug(current_cpu, address, data, size, true);
-}
-
 uint64_t qemu_virtual_time(void)
 {
 	return icount_get();
@@ -62,6 +56,11 @@ uint64_t qemu_virtual_time(void)
 void qemu_read_physical(uint64_t address, void *data, size_t size)
 {
 	cpu_physical_memory_rw(address, data, size, false);
+}
+
+void qemu_write_physical(uint64_t address, void *data, size_t size)
+{
+	cpu_physical_memory_rw(address, data, size, true);
 }
 
 static void write_device(struct CPUState *cpu G_GNUC_UNUSED, void *data)

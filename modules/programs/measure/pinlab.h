@@ -2,8 +2,8 @@
 /*
  * Marks a measured region from inside a workload.
  *
- * A marker is a long NOP that the counter of the `exact` back end recognises, so it does nothing anywhere
- * else. On another architecture than x86-64 it compiles to nothing.
+ * A marker is an instruction without effect that the counter of the `exact` back end recognises: a long NOP on
+ * x86-64, and a move to the zero register on AArch64. On any other architecture it compiles to nothing.
  *
  * While a region is open, all work in the guest is counted, on every node. Regions may nest or overlap:
  * work goes to the one opened last. A name that is opened again adds to its count.
@@ -20,6 +20,16 @@
 
 #if defined(__x86_64__) && defined(__GNUC__)
 #define PINLAB_MARK(kind, name) __asm__ volatile("nopl %c0(%%rax,%%rax,1)" : : "i"(kind), "a"(name) : "memory")
+#elif defined(__aarch64__) && defined(__LP64__) && defined(__GNUC__)
+#define PINLAB_MARK(kind, name)                                                        \
+	do {                                                                           \
+		const char *pinlab_name = (name);                                      \
+		register const char *pinlab_x0 __asm__("x0") = pinlab_name;            \
+		__asm__ volatile("movz xzr, %0, lsl %1"                                \
+				 :                                                     \
+				 : "i"((kind) >> 16), "i"((kind) % 4 * 16), "r"(pinlab_x0) \
+				 : "memory");                                          \
+	} while (0)
 #else
 #define PINLAB_MARK(kind, name) ((void)sizeof(name))
 #endif

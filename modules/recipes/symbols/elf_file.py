@@ -1,8 +1,10 @@
-"""The tables of an x86-64 ELF file, read with struct: an archive holds too many for pyelftools."""
+"""The tables of an ELF file, read with struct: an archive holds too many for pyelftools."""
 
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from machines import MACHINES, Machine
 
 HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 SEGMENT = struct.Struct("<IIQQQQQQ")
@@ -11,7 +13,6 @@ SYMBOL = struct.Struct("<IBBHQQ")
 RELOCATION = struct.Struct("<QIIq")
 
 ET_REL, ET_EXEC, ET_DYN = 1, 2, 3
-EM_X86_64 = 62
 PT_LOAD, PT_NOTE = 1, 4
 SHT_SYMTAB, SHT_STRTAB, SHT_RELA, SHT_DYNAMIC, SHT_NOTE, SHT_NOBITS, SHT_DYNSYM = 2, 3, 4, 6, 7, 8, 11
 SHF_ALLOC, SHF_EXECINSTR, SHF_STRINGS, SHF_INFO_LINK = 0x2, 0x4, 0x20, 0x40
@@ -74,11 +75,11 @@ class Symbol(NamedTuple):
     size: int
 
 
-def is_x86_64_elf(start: bytes) -> bool:
+def is_known_elf(start: bytes) -> bool:
     return (
         len(start) >= HEADER.size
         and start.startswith(b"\x7fELF\x02\x01")
-        and Header(*HEADER.unpack_from(start)).machine == EM_X86_64
+        and Header(*HEADER.unpack_from(start)).machine in MACHINES
     )
 
 
@@ -107,6 +108,10 @@ class ElfFile:
         ]
         names = self.content(self.sections[header.names_section]) if self.sections else b""
         self.section_names = [string_at(names, section.name_offset) for section in self.sections]
+
+    @property
+    def machine(self) -> Machine:
+        return MACHINES[self.header.machine]
 
     def content(self, section: Section) -> bytes:
         return self.data[section.offset : section.offset + section.size]

@@ -1,17 +1,14 @@
 """What a stripped executable or shared object still tells: code, unwind ranges, exports and imports."""
 
-import re
 import struct
 from collections.abc import Iterator
 
 import elf_file as elf
-from object_code import displacement_target
+from machines import Field
 
-R_GLOB_DAT, R_JUMP_SLOT, R_RELATIVE = 6, 7, 8
-# Version 1, with the encodings that every x86-64 linker uses.
+# Version 1, with the encodings that every linker uses.
 EH_FRAME_HDR_START = b"\x01\x1b\x03\x3b"
 PLT_STUB_SIZE = 16
-PLT_JUMP = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25")
 
 
 class LinkedImage:
@@ -50,11 +47,11 @@ class LinkedImage:
         slots = range(got.address, got.address + got.size) if got else range(0)
         for table in self.file.sections_of(elf.SHT_RELA):
             for slot, kind, index, addend in self.file.relocations(table):
-                if kind in (R_GLOB_DAT, R_JUMP_SLOT):
+                if kind in self.file.machine.filled_slots:
                     symbol = self._slot_symbols[slot] = symbols[index]
                     yield slot, symbol.name if symbol.section == elf.SHN_UNDEF else symbol.value
                 elif slot in slots:
-                    yield slot, addend if kind == R_RELATIVE else None
+                    yield slot, addend if kind == self.file.machine.relative_slot else None
 
     def read(self, address: int, size: int) -> bytes:
         for segment in self._loaded:
@@ -75,6 +72,10 @@ class LinkedImage:
             while (found := self.file.data.find(needle, found + 1, section.offset + section.size)) >= 0:
                 yield found - section.offset + section.address
 
+    def destination(self, code: bytes, start: int, field: Field) -> int | str | None:
+        target = self.file.machine.target(code, start, field)
+        return None if target is None else self.resolve(target)
+
     def resolve(self, address: int) -> int | str | None:
         """See through the PLT and the GOT, to an address, an imported name, or None if it is unknown."""
         if address not in self._resolved:
@@ -88,10 +89,7 @@ class LinkedImage:
         return None if slot is None else self._got.get(slot)
 
     def _slot_of_stub(self, address: int) -> int | None:
-        stub = self.read(address, PLT_STUB_SIZE)
-        if jump := PLT_JUMP.match(stub):
-            return address + displacement_target(stub, jump.end())
-        return None
+        return self.file.machine.slot_of_stub(self.read(address, PLT_STUB_SIZE), address)
 
     def plt_symbols(self) -> Iterator[elf.Symbol]:
         """No linker names its stubs, yet libcrypto spends over 1% of some jobs in them."""

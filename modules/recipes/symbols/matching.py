@@ -24,14 +24,14 @@ def linked_objects(
 
     libssl.so has private copies of some of libcrypto's objects, which libssl.a leaves to libcrypto.a.
     """
-    objects = [ObjectCode(member) for member in own.members() if elf.is_x86_64_elf(member)]
+    objects = [ObjectCode(member) for member in own.members() if elf.is_known_elf(member)]
     providers = {
         name: member for archive in needed for name, member in archive.members_by_definition().items()
     }
     known = image.imports.union(*(code.defined for code in objects))
     for code in objects:  # Grows meanwhile.
         for name in sorted(code.undefined):
-            if name not in known and elf.is_x86_64_elf(providers.get(name, b"")):
+            if name not in known and elf.is_known_elf(providers.get(name, b"")):
                 objects.append(ObjectCode(providers[name]))
                 known |= objects[-1].defined
     return objects

@@ -11,45 +11,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 import elf_file as elf
-
-R_PC32, R_PLT32, R_GOTPCREL, R_GOTPCRELX, R_REX_GOTPCRELX = 2, 4, 9, 41, 42
-PC_RELATIVE = {R_PC32, R_PLT32, R_GOTPCREL, R_GOTPCRELX, R_REX_GOTPCRELX}
-
-# The bytes that a linker may rewrite, relative to a relocation. Relaxation changes the opcode too.
-FIELD_ONLY = (0, 4)
-REWRITTEN = {
-    0: (0, 0),  # NONE
-    1: (0, 8),  # 64
-    R_GOTPCREL: (-2, 4),
-    19: (-4, 12),  # TLSGD
-    20: (-3, 9),  # TLSLD
-    22: (-3, 4),  # GOTTPOFF
-    24: (0, 8),  # PC64
-    25: (0, 8),  # GOTOFF64
-    34: (-3, 4),  # GOTPC32_TLSDESC
-    35: (0, 2),  # TLSDESC_CALL
-    R_GOTPCRELX: (-2, 4),
-    R_REX_GOTPCRELX: (-3, 4),
-}
-LEA, CALL = 0x8D, 0xE8
-
-# What may be a call, jump or lea with a 32-bit displacement under 16 MB. The match ends where that starts.
-DISPLACEMENT = re.compile(
-    rb"(?:[\xe8\xe9]|\x0f[\x80-\x8f]|\x8d[\x05\x0d\x15\x1d\x25\x2d\x35\x3d])(?=...[\x00\xff])", re.DOTALL
-)
-
-
-def displacement_target(code: bytes, offset: int) -> int:
-    return offset + 4 + int.from_bytes(code[offset : offset + 4], "little", signed=True)
+from machines import Field, Machine, Patch
 
 
 class Reference(NamedTuple):
-    """A 32-bit displacement, `offset` bytes into a function, that leads `inside` bytes into its target.
+    """A field of a function that leads `inside` bytes into its target.
 
     The target is a function of the same object, a global name, or the content of a string.
     """
 
-    offset: int
+    field: Field
     target: Function | str | bytes
     inside: int = 0
 
@@ -109,8 +80,9 @@ class Function:
 class CodeSection:
     """An executable section of one object. A linker moves it as a whole."""
 
-    def __init__(self, name: str, code: bytes, symbols: list[elf.Symbol]) -> None:
+    def __init__(self, name: str, code: bytes, symbols: list[elf.Symbol], machine: Machine) -> None:
         self.name = name
+        self.machine = machine
         self.code = code
         self.mask = bytearray(b"\xff" * len(code))
         self.functions: list[Function] = []
@@ -136,16 +108,13 @@ class CodeSection:
             label
             for label in symbols
             if label.kind == elf.STT_NOTYPE
-            and not label.name.startswith(".L")
+            and not label.name.startswith((".L", "$"))
             and not any(0 < label.value - function.value < function.size for function in typed)
         ]
         if not labels:
             return typed
-        called = {
-            displacement_target(self.code, match.end())
-            for match in DISPLACEMENT.finditer(self.code)
-            if match[0][0] == CALL
-        }
+        fields = self.machine.fields(self.code)
+        called = {self.machine.target(self.code, 0, one) for one, kind in fields if kind == "call"}
         return typed + [label for label in labels if label.binding != elf.STB_LOCAL or label.value in called]
 
     def function_at(self, offset: int) -> Function | None:
@@ -158,19 +127,18 @@ class CodeSection:
         start, end = max(start, 0), min(end, len(self.code))
         self.mask[start:end] = bytes(end - start)
 
-    def refer(self, offset: int, target: Function | str | bytes, inside: int = 0) -> None:
-        if function := self.function_at(offset):
-            function.references.append(Reference(offset - function.offset, target, inside))
+    def refer(self, source: Field, target: Function | str | bytes, inside: int = 0) -> None:
+        if function := self.function_at(source.offset):
+            function.references.append(Reference(source.moved(-function.offset), target, inside))
 
     def find_resolved_references(self) -> None:
         """The assembler resolves calls within a section, yet they change with the code in between."""
-        starts = dict(zip(self._starts, self.functions, strict=True))
-        for match in DISPLACEMENT.finditer(self.code):
-            offset = match.end()
-            target = starts.get(displacement_target(self.code, offset))
+        starts: dict[int | None, Function] = dict(zip(self._starts, self.functions, strict=True))
+        for source, _ in self.machine.fields(self.code):
+            offset, target = source.offset, starts.get(self.machine.target(self.code, 0, source))
             if target and self.mask[offset] and target.offset != offset + 4:
                 self.ignore(offset, offset + 4)
-                self.refer(offset, target)
+                self.refer(source, target)
 
 
 class ObjectCode:
@@ -184,7 +152,9 @@ class ObjectCode:
         self.undefined = {symbol.name for symbol in by_section[elf.SHN_UNDEF]}
         self.defined = {s.name for s in self._symbols if s.binding != elf.STB_LOCAL} - self.undefined
         self.sections = {
-            index: CodeSection(file.section_names[index], file.content(section), by_section[index])
+            index: CodeSection(
+                file.section_names[index], file.content(section), by_section[index], file.machine
+            )
             for index, section in enumerate(file.sections)
             if section.flags & elf.SHF_EXECINSTR and section.size
         }
@@ -195,26 +165,24 @@ class ObjectCode:
             section.find_resolved_references()
 
     def _read_relocations(self, section: CodeSection, table: elf.Section) -> None:
-        for offset, kind, symbol, addend in self._file.relocations(table):
-            start, end = REWRITTEN.get(kind, FIELD_ONLY)
-            if kind == R_PC32 and section.code[offset - 2] == LEA:
-                # Compiled for a shared object, this may have been a load from the GOT.
-                start = -2
-            section.ignore(offset + start, offset + end)
-            if kind in PC_RELATIVE:
-                self._add_reference(section, offset, self._symbols[symbol], addend + 4)
+        relocations = [*self._file.relocations(table)]
+        patches = section.machine.patches(section.code, relocations)
+        for (_, _, symbol, _), patch in zip(relocations, patches, strict=True):
+            section.ignore(*patch.rewritten)
+            if patch.field:
+                self._add_reference(section, patch.field, self._symbols[symbol], patch)
 
-    def _add_reference(self, section: CodeSection, offset: int, symbol: elf.Symbol, inside: int) -> None:
-        destination = symbol.value + inside
+    def _add_reference(self, section: CodeSection, source: Field, symbol: elf.Symbol, patch: Patch) -> None:
+        destination = symbol.value + patch.inside
         if symbol.binding != elf.STB_LOCAL:
-            if inside == 0:
-                section.refer(offset, symbol.name)
+            if patch.inside == 0:
+                section.refer(source, symbol.name)
         elif symbol.section in self.sections:
             if function := self.sections[symbol.section].function_at(destination):
-                section.refer(offset, function, destination - function.offset)
-        elif symbol.section < elf.SHN_LORESERVE and section.code[offset - 2] == LEA:
+                section.refer(source, function, destination - function.offset)
+        elif symbol.section < elf.SHN_LORESERVE and patch.takes_address:
             home = self._file.sections[symbol.section]
             is_name = (symbol.section, destination) in self._function_names
             if (home.flags & elf.SHF_STRINGS or is_name) and 0 <= destination < home.size:
                 start = home.offset + destination
-                section.refer(offset, self._file.data[start : self._file.data.index(0, start) + 1])
+                section.refer(source, self._file.data[start : self._file.data.index(0, start) + 1])

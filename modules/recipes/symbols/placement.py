@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import elf_file as elf
 from linked_image import LinkedImage
-from object_code import CodeSection, Function, Reference, displacement_target
+from object_code import CodeSection, Function, Reference
 
 type Claim = tuple[Function, int]
 
@@ -68,7 +68,7 @@ class Placement:
         """Where each reference leads, if the function lies at the address."""
         code = self.image.read(address, function.size)
         for reference in function.references:
-            found = self.image.resolve(address + displacement_target(code, reference.offset))
+            found = self.image.destination(code, address, reference.field)
             if found is not None:
                 yield reference, found
 

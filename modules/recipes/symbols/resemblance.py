@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from object_code import DISPLACEMENT, CodeSection, Function, displacement_target
+from machines import Machine
+from object_code import CodeSection, Function
 from placement import Claim, Placement
 
 SHINGLE_BYTES = 4
@@ -28,10 +29,11 @@ class Traits(NamedTuple):
     """The placed functions, imports and strings that the code refers to."""
 
 
-def _shingles(code: bytes) -> set[bytes]:
+def _shingles(code: bytes, machine: Machine) -> set[bytes]:
     blanked = bytearray(code)
-    for match in DISPLACEMENT.finditer(code):
-        blanked[match.end() : match.end() + 4] = bytes(4)
+    for field, _ in machine.fields(code):
+        for offset in (field.offset, field.offset if field.page is None else field.page):
+            blanked[offset : offset + 4] = bytes(4)
     code = bytes(blanked)
     return {code[start : start + SHINGLE_BYTES] for start in range(len(code) - SHINGLE_BYTES + 1)}
 
@@ -43,22 +45,22 @@ def _traits_in_archive(placement: Placement, function: Function) -> Traits:
             landmarks.add(target)
         elif isinstance(reference.target, bytes) or reference.target in placement.image.imports:
             landmarks.add(reference.target)
-    return Traits(_shingles(function.pattern.code), landmarks)
+    return Traits(_shingles(function.pattern.code, function.section.machine), landmarks)
 
 
 def _traits_in_image(placement: Placement, address: int, strings: set[bytes]) -> Traits:
     image = placement.image
     code = image.read(address, image.frames[address])
     landmarks: set[Landmark] = set()
-    for match in DISPLACEMENT.finditer(code):
-        found = image.resolve(address + displacement_target(code, match.end()))
+    for field, _ in image.file.machine.fields(code):
+        found = image.destination(code, address, field)
         if isinstance(found, str):
             landmarks.add(found)
         elif found in placement.owners:
             landmarks.add(placement.owners[found])
         elif found and (text := image.read(found, MAX_STRING_BYTES).partition(b"\0")[0] + b"\0") in strings:
             landmarks.add(text)
-    return Traits(_shingles(code), landmarks)
+    return Traits(_shingles(code, image.file.machine), landmarks)
 
 
 def _overlap[T](one: set[T], other: set[T]) -> float:

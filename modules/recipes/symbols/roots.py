@@ -26,7 +26,7 @@ def debug_path(root: Path, build_id: str) -> Path:
 def stripped_files(root: Path) -> Iterator[tuple[Path, elf.ElfFile]]:
     for path in _regular_files(root):
         with path.open("rb") as stream:
-            if path.suffix == ".debug" or not elf.is_x86_64_elf(stream.read(elf.HEADER.size)):
+            if path.suffix == ".debug" or not elf.is_known_elf(stream.read(elf.HEADER.size)):
                 continue
         try:
             file = elf.ElfFile(path.read_bytes())

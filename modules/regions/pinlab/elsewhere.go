@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-//go:build !amd64
+//go:build !amd64 && !arm64
 
 package pinlab
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-//go:build amd64
+//go:build amd64 || arm64
 
 // Package pinlab marks a measured region, as pinlab.h does. Copy this folder into your module.
 package pinlab

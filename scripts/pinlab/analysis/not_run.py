@@ -15,6 +15,8 @@ class NotRun(NamedTuple):
     functions: Sequence[IdleFunction] = ()
     changed: int = 0
     """How many functions differ, those that ran included."""
+    same_on: Sequence[str] = ()
+    """The architectures for which the two sides were built apart, and came out with the same functions."""
 
     @property
     def needs(self) -> list[str]:

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from pinlab.architectures import FIRST
 from pinlab.backends import disks
 from pinlab.backends.console import Console
 from pinlab.backends.errors import Unsupported
@@ -48,6 +49,7 @@ class Guest(ABC):
     def __init__(self, name: str, backend: str) -> None:
         self.name = name
         self.backend = backend
+        self.arch = FIRST
         self.console = Console()
         self.booted = False
         self.connected = False

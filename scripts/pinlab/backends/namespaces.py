@@ -52,7 +52,7 @@ class NamespaceBackend(Backend):
 class NamespaceGuest(Guest):
     def __init__(self, name: str, hub: NamespaceBackend) -> None:
         super().__init__(name, hub.name)
-        self._hub = hub
+        self._hub, self.arch = hub, hub.plan.arch
         self._number = 0
         self._starting = turns.Lock()
 

@@ -16,8 +16,10 @@ _BEYOND_TCG = (
     "pcid invpcid vpclmulqdq fxsr-opt misalignsse osvw topoext perfctr-core clzero ibpb ibrs amd-stibp stibp-always-on "
     "amd-ssbd amd-psfd no-nested-data-bp lfence-always-serializing null-sel-clr-base nrip-save xsavec xsaves"
 )
-EMULATED_CPU = ",-".join(["EPYC-Milan-v2", *_LEFT_OUT.split(), *_BEYOND_TCG.split()])
-EMULATED_CPUS = {"x86_64": EMULATED_CPU, "aarch64": "neoverse-n1"}
+EMULATED_CPUS = {
+    "x86_64": ",-".join(["EPYC-Milan-v2", *_LEFT_OUT.split(), *_BEYOND_TCG.split()]),
+    "aarch64": "neoverse-n1",
+}
 
 _PR_SET_PDEATHSIG = 1
 _libc = ctypes.CDLL(None)

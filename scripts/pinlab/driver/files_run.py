@@ -10,7 +10,7 @@ from pinlab.backends.software import Origin, Software
 from pinlab.results.profile import Site
 from pinlab.results.symbols import file_name
 
-_C_LIBRARY = {"libc", "ld", "ld-linux-x86-64"}
+_C_LIBRARY = {"libc", "ld", "ld-linux-x86-64", "ld-linux-aarch64"}
 _PROGRAM_FOLDERS = {"bin", "sbin", "libexec"}
 
 

@@ -119,7 +119,8 @@ class MachineBase:
             if (status == 0) != success:
                 ending = f"failed (exit code {status})" if success else "unexpectedly succeeded"
                 shown = f"; its output ends:\n{output[-_SHOWN_OUTPUT:].rstrip()}" if output.strip() else ""
-                cause = exit_status.explain(status, self._guest.backend, self._guest.console.text())
+                guest = self._guest
+                cause = exit_status.explain(status, guest.backend, guest.console.text(), guest.arch)
                 raise RequestedAssertionFailed(f"command `{command}` {ending} on '{self.name}'{cause}{shown}")
             outputs.append(output)
         return "".join(outputs)

@@ -79,7 +79,7 @@ class Measurer:
         if not used or (status and (used["signal"] or status not in accept)):
             # The machines of the NixOS driver print their console, and not every release keeps it.
             messages = machine.get_console_log() if hasattr(machine, "get_console_log") else ""
-            cause = exit_status.explain(status, self._backend.name, messages)
+            cause = exit_status.explain(status, self._backend.name, messages, self._backend.plan.arch)
             raise RequestedAssertionFailed(
                 f"command `{line}` failed (exit code {status}) on '{machine.name}'{cause}"
             )
@@ -93,7 +93,7 @@ class Measurer:
 
     def _check_orphans(self, used: dict[str, Any], line: str, machine: Machine, patience: int) -> None:
         if number := used["orphan_signal"]:
-            cause = exit_status.explain(128 + number, self._backend.name, "")
+            cause = exit_status.explain(128 + number, self._backend.name, "", self._backend.plan.arch)
             raise RequestedAssertionFailed(
                 f"a process that `{line}` left behind died on '{machine.name}'{cause}"
             )

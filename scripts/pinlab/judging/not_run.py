@@ -13,7 +13,7 @@ from pinlab.judging.measuring import cell_key
 from pinlab.judging.side import Side
 from pinlab.machine_code import instruction_sets
 from pinlab.machine_code.binary import Function, object_name
-from pinlab.machine_code.changes import changed_functions
+from pinlab.machine_code.changes import changed_functions, differ_only_in_named_code
 from pinlab.results import store
 from pinlab.results.benchmarks import suite_axes
 from pinlab.results.profile import Site
@@ -55,8 +55,9 @@ def split_by_running(
     return [one for one in changed if one in ran], [one for one in changed if one not in ran]
 
 
-def _told(idle: Mapping[str, list[Function]], runner: Path) -> list[IdleFunction]:
-    absent = instruction_sets.absent_features(runner) if idle else set()
+def _told(idle: Mapping[str, list[Function]], runners: Mapping[str, Path]) -> list[IdleFunction]:
+    arches = {one.binary.arch for copies in idle.values() for one in copies}
+    absent = {name for arch in arches for name in instruction_sets.absent_features(runners[arch], arch)}
     told = (
         IdleFunction(
             name, sorted({one.binary.path for one in copies}), instruction_sets.lacking(copies, absent)
@@ -72,7 +73,7 @@ def find(base: Side, new: Side, comparison: Comparison) -> NotRun:
     if not pairs or comparison.failures or not all(pair.base.profile and pair.new.profile for pair in pairs):
         return NotRun()
     before, after = _plans(base), _plans(new)
-    sites = defaultdict[tuple[Trees, Trees], set[Site]](set)
+    sites = defaultdict[tuple[str, Trees, Trees], set[Site]](set)
     for pair in pairs:
         old_plan, new_plan = (
             plans[cell_key(cell.scenario, suite_axes(cell))]
@@ -87,12 +88,18 @@ def find(base: Side, new: Side, comparison: Comparison) -> NotRun:
         }
         for node in old_plan.layers.keys() & new_plan.layers.keys():
             old, now = (_searched(plan, node) for plan in (old_plan, new_plan))
-            sites[old, now] |= {site for site in counted if site.node == node or site.space == "kernel"}
+            sites[new_plan.arch, old, now] |= {
+                site for site in counted if site.node == node or site.space == "kernel"
+            }
     ran, idle = set[str](), defaultdict[str, list[Function]](list)
-    for trees, counted in sites.items():
-        running, resting = split_by_running(changed_functions(*trees), counted)
+    same: dict[str, bool] = {}
+    for (arch, old, now), counted in sites.items():
+        changed = changed_functions(old, now)
+        same[arch] = same.get(arch, True) and not changed and differ_only_in_named_code(old, now)
+        running, resting = split_by_running(changed, counted)
         ran.update(one.name for one in running)
         for one in resting:
             idle[one.name].append(one)
     never = {name: copies for name, copies in idle.items() if name not in ran}
-    return NotRun(_told(never, new_plan.tools["runner"]), len(ran) + len(never))
+    runners = {plan.arch: plan.tools["runner"] for plan in after.values()}
+    return NotRun(_told(never, runners), len(ran) + len(never), sorted(filter(same.get, same)))

@@ -5,20 +5,21 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from elftools.elf.elffile import ELFFile
 
+from pinlab import architectures
 from pinlab.backends.exact.debug_files import DebugFiles
 from pinlab.backends.exact.elf import Functions
-from pinlab.machine_code import x86
+from pinlab.machine_code import aarch64, x86
 from pinlab.machine_code.dwarf import Dwarf
+from pinlab.machine_code.instructions import Decoding, Instruction
 from pinlab.results.symbols import function_name
 
-_HEADER = struct.Struct("<6s10xHH")
-_ELF_OF_64_BITS, _X86_64, _RELOCATABLE = b"\x7fELF\x02\x01", 62, 1
+_HEADER, _KIND, _RELOCATABLE = 20, slice(16, 18), b"\1\0"
 _NOTYPE, _FUNCTION, _THREAD_LOCAL, _INDIRECT = 0, 2, 6, 10
 _LOADED, _EXECUTABLE = 2, 4
 _PAGE = 4096
@@ -27,10 +28,8 @@ _PAGE = 4096
 def is_runnable(file: Path) -> bool:
     """An object file is not, unless it is a kernel module."""
     with file.open("rb") as stream:
-        magic, kind, machine = _HEADER.unpack(stream.read(_HEADER.size).ljust(_HEADER.size))
-    return bool(
-        (magic, machine) == (_ELF_OF_64_BITS, _X86_64) and (kind != _RELOCATABLE or file.suffix == ".ko")
-    )
+        header = stream.read(_HEADER)
+    return bool(architectures.of_elf(header)) and (header[_KIND] != _RELOCATABLE or file.suffix == ".ko")
 
 
 def object_name(path: str) -> str:
@@ -75,8 +74,8 @@ class Function:
     def name(self) -> str:
         return min(self.names, key=lambda name: (name.startswith("_"), len(name), name))
 
-    def instructions(self) -> Iterator[x86.Instruction]:
-        return x86.decoder().instructions(self.code, self.start)
+    def instructions(self) -> Iterator[Instruction]:
+        return self.binary.decoder.instructions(self.code, self.start)
 
 
 class Binary:
@@ -88,7 +87,8 @@ class Binary:
         self._extents: dict[int, tuple[set[str], int, _Section]] = {}
         self._imports: dict[int, str] = {}
         self.thread_locals: dict[tuple[str, bool], range] = {}
-        """Each variable's offsets from the start of the file's block, and from its end."""
+        """Each variable's offsets from the start of the file's block, and from the thread's pointer."""
+        self.has_symbol_table = False
         with file.open("rb") as stream:
             self._read_layout(elf := ELFFile(stream))
             self._read_symbols(elf)
@@ -100,7 +100,9 @@ class Binary:
         self.names = frozenset[str]().union(*(one.names for one in self.functions))
 
     def _read_layout(self, elf: ELFFile) -> None:
-        self.is_linked = elf["e_type"] != "ET_REL"
+        self.is_linked, self._is_arm = elf["e_type"] != "ET_REL", elf["e_machine"] == "EM_AARCH64"
+        self.arch = "aarch64" if self._is_arm else "x86_64"
+        self.decoder: Decoding = aarch64.decoder() if self._is_arm else x86.decoder()
         imported = defaultdict[int, list[tuple[int, int]]](list)
         for index, section in enumerate(elf.iter_sections()):
             if not section["sh_flags"] & _LOADED:
@@ -125,12 +127,17 @@ class Binary:
             min((one.start for one in spans), default=0), max((one.stop + _PAGE for one in spans), default=0)
         )
         """Empty for a file that can be loaded anywhere."""
+        # From the thread's pointer. On AArch64 two words come first.
         self._thread_block = sum(
-            one["p_memsz"] + -one["p_memsz"] % (one["p_align"] or 1) for one in elf.iter_segments("PT_TLS")
+            max(16, one["p_align"])
+            if self._is_arm
+            else -one["p_memsz"] - -one["p_memsz"] % (one["p_align"] or 1)
+            for one in elf.iter_segments("PT_TLS")
         )
 
     def _read_symbols(self, elf: ELFFile) -> None:
         headers = list(elf.iter_sections())
+        self.has_symbol_table |= any(one["sh_type"] == "SHT_SYMTAB" for one in headers)
         code = {one.name: one for one in self._sections.values() if one.has_code}
         homes = {index: code[one.name] for index, one in enumerate(headers) if one.name in code}
         tables = (
@@ -140,18 +147,21 @@ class Binary:
             one for table in tables for one in _symbols(elf, table)
         ):
             if kind == _THREAD_LOCAL and home:
-                for from_end, start in ((False, value), (True, value - self._thread_block)):
-                    self.thread_locals[name, from_end] = range(start, start + size)
+                for from_pointer, start in ((False, value), (True, value + self._thread_block)):
+                    self.thread_locals[name, from_pointer] = range(start, start + size)
             elif home in homes and (kind in (_FUNCTION, _INDIRECT) or (kind == _NOTYPE and not is_local)):
                 start = value if self.is_linked else value + homes[home].span.start
-                if start in homes[home].span:
+                if start in homes[home].span and name != aarch64.ERRATUM_VENEER:
                     names, known, _ = self._extents.get(start, (set(), 0, None))
                     self._extents[start] = names | {function_name(name)}, max(size, known), homes[home]
 
     def _function(self, start: int, next_start: int) -> Function:
         names, size, section = self._extents[start]
         size = size or min(next_start, section.span.stop) - start
-        return Function(self, frozenset(names), start, self._bytes(section, start, size))
+        code = self._bytes(section, start, size)
+        if self._is_arm and self.is_linked:
+            code = aarch64.without_erratum_fixes(code, start, partial(self._bytes, section))
+        return Function(self, frozenset(names), start, code)
 
     def _bytes(self, section: _Section, address: int, size: int) -> bytes:
         offset = section.file_offset + address - section.span.start
@@ -178,11 +188,11 @@ class Binary:
         stubs = {}
         for section in (one for one in self._sections.values() if one.name.startswith(".plt")):
             entry = address = section.span.start
-            for one in x86.decoder().instructions(self._bytes(section, entry, len(section.span)), entry):
+            for one in self.decoder.instructions(self._bytes(section, entry, len(section.span)), entry):
                 if one.numbers and (imported := self._imports.get(one.numbers[0].value)):
                     stubs[entry] = imported
                 address += one.length
-                if one.mnemonic == "jmp" or one.is_padding:
+                if one.mnemonic in ("jmp", "br") or one.is_padding:
                     entry = address
         return stubs
 

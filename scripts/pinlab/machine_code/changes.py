@@ -2,7 +2,8 @@
 
 import filecmp
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pinlab.machine_code.binary import Binary, Function, is_runnable
@@ -11,35 +12,46 @@ from pinlab.machine_code.sameness import is_same
 _DEBUG_FILES = "/usr/lib/debug/"
 
 
-def _files(trees: Iterable[Path]) -> dict[str, Path]:
+def _all_files(trees: Iterable[Path]) -> dict[str, Path]:
     """By their paths in a node. The first tree is on top."""
     found: dict[str, Path] = {}
     for tree in trees:
         for file in (folder / name for folder, _, names in tree.walk() for name in names):
             if not file.is_symlink() and file.is_file():
                 found.setdefault(f"/{file.relative_to(tree)}", file)
-    return {
-        path: file for path, file in found.items() if not path.startswith(_DEBUG_FILES) and is_runnable(file)
-    }
+    return {path: file for path, file in found.items() if not path.startswith(_DEBUG_FILES)}
 
 
-def _functions(files: dict[str, Path], paths: Iterable[str], trees: Sequence[Path]) -> list[Function]:
-    functions = []
-    for path in sorted(paths):
-        try:
-            functions += Binary(files[path], path, trees).functions
-        except Exception:
-            continue  # A project may install broken files for its tests, on which pyelftools raises anything.
-    return functions
+def _differing(old: Sequence[Path], new: Sequence[Path]) -> tuple[dict[str, Path], dict[str, Path]]:
+    before, after = (
+        _all_files(tree for tree in own if tree not in other) for own, other in ((old, new), (new, old))
+    )
+    for path in before.keys() & after.keys():
+        if filecmp.cmp(before[path], after[path], False):
+            del before[path], after[path]
+    return before, after
+
+
+def _binaries(files: dict[str, Path], trees: Sequence[Path]) -> Iterator[Binary]:
+    for path, file in sorted(files.items()):
+        # A project may install broken files for its tests, on which pyelftools raises anything.
+        with suppress(Exception):
+            if is_runnable(file):
+                yield Binary(file, path, trees)
+
+
+def differ_only_in_named_code(old: Sequence[Path], new: Sequence[Path]) -> bool:
+    """Then `changed_functions` overlooks no code. A script, a kernel or a stripped program could hide some."""
+    files = {path: file for path, file in _differing(old, new)[1].items() if not path.endswith(".a")}
+    return sum(one.has_symbol_table for one in _binaries(files, new)) == len(files)
 
 
 def changed_functions(old: Sequence[Path], new: Sequence[Path]) -> list[Function]:
     """Those in the trees `new` that no function in `old` equals. One may have a new name, or another file."""
-    before, after = (
-        _files(tree for tree in own if tree not in other) for own, other in ((old, new), (new, old))
+    was, now = (
+        [function for binary in _binaries(files, trees) for function in binary.functions]
+        for files, trees in zip(_differing(old, new), (old, new), strict=True)
     )
-    equal = {path for path in before.keys() & after.keys() if filecmp.cmp(before[path], after[path], False)}
-    was, now = _functions(before, before.keys() - equal, old), _functions(after, after.keys() - equal, new)
     kept = frozenset[str]().union(*(one.names for one in now))
     by_name, gone_by_size = defaultdict[str, list[Function]](list), defaultdict[int, list[Function]](list)
     for one in was:

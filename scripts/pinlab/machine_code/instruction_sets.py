@@ -1,4 +1,4 @@
-"""Which instruction sets a function needs that the guest lacks. The emulator itself says what it has."""
+"""Which instruction sets a function needs that the guest lacks. On x86-64 the emulator itself says what it has."""
 
 import re
 import socket
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pinlab.backends import processes
 from pinlab.backends.qmp import Qmp
+from pinlab.machine_code import aarch64
 from pinlab.machine_code.binary import Function
 
 _QEMU_SPELLS = {"SHA": "sha-ni", "MOVDIR": "movdiri"}
@@ -19,13 +20,27 @@ def _plain(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
-def absent_features(runner: Path, processor: str = processes.EMULATED_CPU) -> set[str]:
+def absent_features(runner: Path, arch: str) -> set[str]:
+    return {*aarch64.BEYOND_THE_GUEST} if arch == "aarch64" else _absent_on_x86(runner)
+
+
+def _absent_on_x86(runner: Path) -> set[str]:
     """Of a processor that is made but never started: its model alone lists features that TCG then drops."""
     with ExitStack() as cleanup:
         ours, theirs = map(cleanup.enter_context, socket.socketpair())
         command = [
-            *processes.qemu(runner),
-            *("-M", "q35", "-accel", "tcg", "-cpu", processor, "-S", "-display", "none"),
+            *processes.qemu(runner, "x86_64"),
+            *(
+                "-M",
+                "q35",
+                "-accel",
+                "tcg",
+                "-cpu",
+                processes.EMULATED_CPUS["x86_64"],
+                "-S",
+                "-display",
+                "none",
+            ),
             *("-chardev", f"socket,id=qmp,fd={theirs.fileno()}", "-mon", "qmp,mode=control"),
         ]
         silent = dict.fromkeys(("stdin", "stderr"), subprocess.DEVNULL)

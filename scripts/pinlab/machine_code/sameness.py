@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from pinlab.machine_code import x86
 from pinlab.machine_code.binary import Binary, Function
+from pinlab.machine_code.instructions import Instruction, Number
 
 _LINES = range(1, 100_000)
 _NEARBY_LINES = 30
@@ -55,7 +55,7 @@ class _Walk:
         )
 
     def _walk(self) -> bool:
-        old, new, decoder, i, j = self._old.code, self._new.code, x86.decoder(), 0, 0
+        old, new, decoder, i, j = self._old.code, self._new.code, self._old.binary.decoder, 0, 0
         while i < len(old) or j < len(new):
             self._met.add((i, j))
             length = decoder.length(old, i) or 1
@@ -74,14 +74,14 @@ class _Walk:
                 return False
         return True
 
-    def _same_instruction(self, at: Offsets, before: x86.Instruction, after: x86.Instruction) -> bool:
+    def _same_instruction(self, at: Offsets, before: Instruction, after: Instruction) -> bool:
         return (before.mnemonic, before.form, len(before.numbers)) == (
             after.mnemonic,
             after.form,
             len(after.numbers),
         ) and all(self._same_number(at, *pair) for pair in zip(before.numbers, after.numbers, strict=True))
 
-    def _same_number(self, at: Offsets, before: x86.Number, after: x86.Number) -> bool:
+    def _same_number(self, at: Offsets, before: Number, after: Number) -> bool:
         old, new, was, now = self._old.binary, self._new.binary, before.value, after.value
         if before.role != after.role:
             return False

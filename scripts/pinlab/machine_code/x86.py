@@ -1,13 +1,13 @@
-"""Decodes x86-64 with Zydis, into what stays the same when code moves and the numbers that may not."""
+"""Decodes x86-64 with Zydis."""
 
 import ctypes
 import re
 import struct
-from collections.abc import Iterator
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pinlab.machine_code import libraries
+from pinlab.machine_code.instructions import Decoding, Instruction, Number
 
 # The fields that we read of Zydis 4.1's ZydisDecodedInstruction, whose soname holds its layout.
 _LIBRARY, _DECODER_SIZE, _DECODED_SIZE = "libZydis.so.4.1", 12, 328
@@ -20,26 +20,7 @@ _FILLING = re.compile(b"\0{2,}")
 _PADDING_PREFIXES = b"\x2e\x3e\x26\x36"
 
 
-class Number(NamedTuple):
-    role: Literal["target", "offset", "argument", "constant"]
-    """A target is an address. An argument is a constant that is only put somewhere, as a line number is."""
-    value: int
-
-
-class Instruction(NamedTuple):
-    length: int
-    mnemonic: str
-    form: bytes
-    """Its encoding without its numbers."""
-    numbers: tuple[Number, ...]
-    instruction_set: str
-
-    @property
-    def is_padding(self) -> bool:
-        return self.mnemonic in ("nop", "int3")
-
-
-class Decoder:
+class Decoder(Decoding):
     def __init__(self) -> None:
         zydis = libraries.load(_LIBRARY)
         self._state, self._decoded = ctypes.create_string_buffer(_DECODER_SIZE), bytearray(_DECODED_SIZE)
@@ -51,13 +32,11 @@ class Decoder:
         self._set = cache(lambda number: zydis.ZydisISASetGetString(number).decode())
 
     def length(self, code: bytes, at: int) -> int:
-        """Zero for bytes that are no instruction, such as a table amid assembly."""
         window = code[at : at + _LONGEST]
         failed = self._decode(self._state, None, window, len(window), self._output) < 0
         return 0 if failed else self._decoded[_LENGTH_AT]
 
     def instruction(self, code: bytes, at: int, start: int) -> Instruction:
-        """`code` is loaded at `start`."""
         if zeros := _FILLING.match(code, at):
             return Instruction(len(zeros[0]), "nop", b"", (), "I86")
         if not self.length(code, at):
@@ -98,12 +77,6 @@ class Decoder:
         """An assembler starts long padding with a jump over it."""
         skipped = code[at : at + size]
         return 0 < size == len(skipped) and all(one.is_padding for one in self.instructions(skipped, 0))
-
-    def instructions(self, code: bytes, start: int) -> Iterator[Instruction]:
-        at = 0
-        while at < len(code):
-            yield (one := self.instruction(code, at, start))
-            at += one.length
 
 
 decoder = cache(Decoder)

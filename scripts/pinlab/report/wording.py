@@ -126,7 +126,9 @@ def legend(cells: Sequence[Cell]) -> list[str]:
 
 
 def _processor(model: str) -> str:
-    return {"zen3": "an AMD Zen 3", "haswell": "an Intel Haswell"}.get(model.partition("-")[0], model)
+    return {"zen3": "an AMD Zen 3", "n1": "an Arm Neoverse N1", "haswell": "an Intel Haswell"}.get(
+        model.partition("-")[0], model
+    )
 
 
 def caveats(cells: Sequence[Cell]) -> list[str]:

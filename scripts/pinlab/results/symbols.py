@@ -21,7 +21,7 @@ _OPTIONS = 1 | 2 | 256
 
 @cache
 def _demangler() -> Callable[[None, bytes, int], int | None]:
-    if not (found := sorted(Path(sys.base_prefix).glob("lib/x86_64-linux-gnu/libbfd-*.so"))):
+    if not (found := sorted(Path(sys.base_prefix).glob("lib/*-linux-gnu/libbfd-*.so"))):
         raise LabError("this Python has no libbfd to demangle names with; use scripts/lab or scripts/dev")
     demangle = ctypes.CDLL(found[0]).bfd_demangle
     demangle.restype = ctypes.c_void_p

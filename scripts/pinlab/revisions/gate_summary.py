@@ -40,7 +40,10 @@ class Summary:
 
     def heading(self) -> str:
         if not self.not_run.functions:
-            return self._outcome()
+            same_on = " or ".join(self.not_run.same_on)
+            return self._outcome() + f"; no changed code ran on {same_on}, where no function differs" * bool(
+                same_on
+            )
         unseen = verdicts.not_run_headline(self.not_run)
         if self.verdict.state in ("same", "new", "renamed"):
             return f"Gate passed, but {unseen}"

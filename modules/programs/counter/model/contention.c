@@ -55,7 +55,10 @@ void add_waits_for_units(struct op *first, struct op *end, const struct timing *
 
 		for (int index = 0; index < MOST_OPERANDS; index++)
 			inputs = later(inputs, ready[op->reads[index]]);
-		uint64_t start = later(inputs, entered + op->load_latency), wait = issue(start, rows[position]->pressure);
+		/* An instruction takes its units once, for all its results. */
+		bool is_aside = op > first && !op[-1].run && op[-1].position == position;
+		uint64_t start = later(inputs, entered + op->load_latency);
+		uint64_t wait = is_aside ? 0 : issue(start, rows[position]->pressure);
 
 		for (int index = 0; index < MOST_OPERANDS && op->writes[index]; index++)
 			ready[op->writes[index]] = start + wait + op->latency;

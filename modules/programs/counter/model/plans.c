@@ -71,6 +71,25 @@ static bool matters(const struct operation *operation, const struct op *op)
 	return op->does || operation->writes[0] || operation->reads[0];
 }
 
+static struct op *add_asides(struct op *op, const struct operation *operation, const struct op *main)
+{
+	for (const struct aside *aside = operation->asides; aside < operation->asides + MOST_ASIDES; aside++)
+		if (aside->writes)
+			*op++ = (struct op){ .reads = { aside->reads[0], aside->reads[1] }, .writes = { aside->writes },
+					     .cause = CYCLES_CHAINS, .latency = CYCLE, .position = main->position,
+					     .owner = main->owner };
+	return op;
+}
+
+static size_t count_asides(const struct listing *listing)
+{
+	size_t count = 0;
+
+	for (size_t index = 0; index < listing->length * MOST_ASIDES; index++)
+		count += !!listing->operations[index / MOST_ASIDES].asides[index % MOST_ASIDES].writes;
+	return count;
+}
+
 static void add_pressure(struct group *group, const struct timing *timing)
 {
 	for (int set = 0; set < UNIT_SETS; set++)
@@ -137,6 +156,7 @@ static struct op *fill_group(struct group *group, struct op *op, const struct li
 		made.owner = listing->owners[index];
 		if (matters(operation, &made))
 			*op++ = made;
+		op = add_asides(op, operation, &made);
 		group->cost += rows[index]->cost;
 		group->micro_ops = MIN(group->micro_ops + rows[index]->micro_ops, GROUP);
 		if (fuses && made.does)
@@ -188,7 +208,7 @@ struct plan *plan_new(const struct listing *listing)
 		rows[index] = timing_of(listing->operations[index].form);
 	for (size_t start = 0; start < listing->length; start = end_of_group(listing, rows, start))
 		groups++;
-	size_t most_ops = listing->length + groups;
+	size_t most_ops = listing->length + count_asides(listing) + groups;
 	struct plan *plan = allocate(sizeof(*plan) + groups * sizeof(struct group) + most_ops * sizeof(struct op));
 	struct op *op = plan->ops = (struct op *)(plan->groups + groups);
 	struct group *group = plan->groups;

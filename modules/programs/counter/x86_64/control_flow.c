@@ -20,6 +20,8 @@ const char *const register_names[REGISTERS] = {
 	[ARGUMENT_4] = "rcx",	 [ARGUMENT_5] = "r8",	   [ARGUMENT_6] = "r9",
 };
 
+const unsigned int slot_size = sizeof(uint64_t);
+
 static uint16_t opcode(struct code code)
 {
 	return code.bytes[0] << 8 | code.bytes[1];
@@ -48,19 +50,14 @@ void watch_return(struct qemu_plugin_insn *instruction)
 	qemu_plugin_register_vcpu_mem_cb(instruction, on_return, QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_MEM_R, NULL);
 }
 
-uint64_t slot_of_last_return(void)
+bool has_return_address(uint64_t slot, uint64_t inner_slot G_GNUC_UNUSED, uint64_t address)
 {
-	return guest_register(STACK_POINTER) - sizeof(uint64_t);
+	return (guest_resident_pointer(slot) - address) % PAGE == 0;
 }
 
-uint64_t return_address_in(uint64_t slot)
+uint64_t return_address(void)
 {
-	struct mapping page = guest_mapping(slot);
-	uint64_t address = 0;
-
-	if (page.present)
-		qemu_read_physical(page.physical + slot % PAGE, &address, sizeof(address));
-	return address;
+	return guest_pointer(guest_register(STACK_POINTER));
 }
 
 /* A mov to rsp. This is asked of every instruction, which a decoder would take too long for. */

@@ -14,6 +14,11 @@ bool is_system_call_return(struct code code)
 	return !memcmp(code.bytes, sysretq, sizeof(sysretq));
 }
 
+bool leaves_system_call(void)
+{
+	return true;
+}
+
 void interrupt_processor(void)
 {
 	qemu_write_device(INTERRUPT_ADDRESS | processor_number << PROCESSOR_SHIFT, RESCHEDULE_VECTOR);

@@ -69,7 +69,10 @@ _THROW = "_Unwind_RaiseException"
 _GO = "runtime.mallocgc"
 # A function starts again once its stack has grown, and a push does once its page is there. What follows runs once.
 _GO_PROLOGUE = re.compile(
-    rb"(\x4c\x8d(\x64\x24.|\xa4\x24....))?[\x49\x4d]\x3b\x66\x10(\x76.|\x0f\x86....)\x55?", re.DOTALL
+    rb"(\x4c\x8d(\x64\x24.|\xa4\x24....))?[\x49\x4d]\x3b\x66\x10(\x76.|\x0f\x86....)\x55?"
+    # On AArch64: ldr x16, [x28, #16], and all up to sub x29, sp, #8.
+    rb"|\x90\x0b\x40\xf9(....)*?\xfd\x23\x00\xd1",
+    re.DOTALL,
 )
 
 
@@ -99,7 +102,7 @@ def _of_go(functions: Functions, address: int) -> dict[int, tuple[Part, str]]:
     start = functions.offset_of(address)
     with functions.file.open("rb") as file:
         file.seek(start)
-        prologue = _GO_PROLOGUE.match(file.read(32))
+        prologue = _GO_PROLOGUE.match(file.read(64))
     return {start + prologue.end(): (Part.COLLECTED, "g")} if prologue else {start: (Part.UNSEEN, "u")}
 
 

@@ -13,16 +13,17 @@ from pinlab.backends.base import Counts, Detail
 from pinlab.backends.console import Console
 from pinlab.backends.errors import GuestFailure, Unsupported
 from pinlab.backends.exact import allocators, critical_path, detail, disk, ledger, processors, snapshot
+from pinlab.backends.exact.boards import BOARDS
 from pinlab.backends.exact.clocks import Clocks
 from pinlab.backends.exact.code_pages import CodePages
-from pinlab.backends.exact.emulator import Emulator, Hardware, image_ranges
+from pinlab.backends.exact.emulator import Emulator, image_ranges
 from pinlab.backends.exact.places import CodePlaces, KernelPlaces, Place, UserPlaces, VdsoPlaces
 from pinlab.backends.exact.protocol import NO_HOST_NAME, Kind, Row
 from pinlab.backends.exact.source_files import SourceFiles
 from pinlab.backends.exact.written_code import WrittenCode
 from pinlab.backends.namespaces import NamespaceBackend
 from pinlab.backends.plan import ASKED_FOR_PROCESSORS, PRIORITISED, TWIN_AXIS, Plan
-from pinlab.backends.processes import EMULATED_CPU, qemu_text
+from pinlab.backends.processes import EMULATED_CPUS, qemu_text
 from pinlab.backends.timing import Timing
 from pinlab.declarations.nodes import MOST_EXACT_CPUS
 from pinlab.results.memory import Usage
@@ -54,7 +55,7 @@ class Exact(NamespaceBackend):
             checksums.verify(plan.tools["snapshot"] / name)
         facts = json.loads((plan.tools["snapshot"] / "facts.json").read_bytes())
         sizes = facts["megabytes"], facts["processors"]
-        hardware = Hardware(plan.tools["runner"], plan.tools["counter"], *kernel, *sizes)
+        board = BOARDS[plan.arch](plan.tools["runner"], plan.tools["counter"], *kernel, *sizes)
         images = [layer.image for layer in plan.distinct_layers]
         scheduler = plan.scenario.scheduler
         settings = [*facts["counter"], f"count={not plan.tracer:d}", f"steady={scheduler == 'steady':d}"]
@@ -62,18 +63,19 @@ class Exact(NamespaceBackend):
         settings.append(f"count_ticks={plan.axes.get(TWIN_AXIS) == scheduler == 'kernel':d}")
         if folder := os.environ.get("PINLAB_RECORD_MODEL"):
             settings.append(f"record={qemu_text(folder)}/{os.getpid()}-{seed}.stream")
-        self._emulator = Emulator(hardware, scratch, cleanup, images, settings, restoring=True)
+        self._emulator = Emulator(board, scratch, cleanup, images, settings, restoring=True)
         self._emulator.restore(plan.tools["snapshot"] / "state")
         self._emulator.describe_page = self._describe_page
         self._emulator.name_written = lambda question: self._user.answer(question)
         self._emulator.resume()
         self.agent = Agent(self._emulator)
-        self.provenance = {"kernel": facts["release"], "accelerator": "tcg", "cpu_model": EMULATED_CPU}
+        self.provenance = {"kernel": facts["release"], "accelerator": "tcg"}
+        self.provenance["cpu_model"] = EMULATED_CPUS[plan.arch]
         self.provenance["scheduler"] = scheduler
-        if hardware.processors > 1:
-            self.provenance["processors"] = str(hardware.processors)
+        if board.processors > 1:
+            self.provenance["processors"] = str(board.processors)
         if plan.scenario.cycles:
-            self.provenance["cycle_model"] = detail.MODEL
+            self.provenance["cycle_model"] = detail.MODELS[plan.arch]
         self._emulator.on_priority = self._refuse_priority
         self._emulator.on_question = lambda: self.provenance.update({ASKED_FOR_PROCESSORS: "yes"})
         self.agent.must(["/bin/pinlab-prepare", scheduler])
@@ -85,8 +87,8 @@ class Exact(NamespaceBackend):
         self.agent.must(["/bin/pinlab-prepare", "mount", "" if plan.tracer else "dax", *ranges])
         modules = [layer.tree for layer in plan.distinct_layers].index(kernel.tree)
         self.shell(f"mount --bind /run/layers/{modules}/usr/lib/modules /lib/modules")
-        if hardware.processors > 1:
-            self.shell(processors.script(plan.scenario, hardware.processors))
+        if board.processors > 1:
+            self.shell(processors.script(plan.scenario, board.processors))
         self.open_hub()
 
     def _refuse_priority(self, process: str) -> None:

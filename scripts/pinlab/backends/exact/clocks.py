@@ -83,7 +83,7 @@ class Clocks:
         self._work = 0
         emulator.on_clock = self._hear
         for start in (functions := Functions(vdso, DebugFiles())).starts:
-            if (name := functions.at(start).removeprefix("__vdso_")) in _ENTRIES:
+            if (name := functions.at(start).removeprefix("__vdso_").removeprefix("__kernel_")) in _ENTRIES:
                 self.tell(f"entry {start} {_ENTRIES[name]}")
         for number, name in system_calls.items():
             for event in (event for event, names in _SYSTEM_CALLS.items() if name in names):

@@ -9,7 +9,9 @@ from pinlab.backends.exact.protocol import NO_CALLER, UNKNOWN_FUNCTION, Kind, Ro
 type Function = tuple[str, str, str]
 """Space, object and name."""
 
-_STUB = re.compile(r"\[plt\]|__x86_indirect_(its_)?thunk_.*|__x86_return_thunk|__SCT__.*")
+_STUB = re.compile(
+    r"\[plt\]|__x86_indirect_(its_)?thunk_.*|__x86_return_thunk|__SCT__.*|__.*_veneer|e843419|__AArch64\w+Thunk_.*"
+)
 _RESOLVER = "_dl_runtime_resolve"
 _COLD = re.compile(r"\.cold(\.\d+)?$")
 

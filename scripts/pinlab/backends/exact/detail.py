@@ -11,7 +11,7 @@ from pinlab.backends.exact.source_files import SourceFiles
 from pinlab.results.detail import Call, Frame, Line
 from pinlab.results.profile import CAUSES, Chain, Site
 
-MODEL = "zen3-2"
+MODELS = {"x86_64": "zen3-2", "aarch64": "n1-1"}
 """Raise the number with any change to the model, since two models' estimates are not compared."""
 _WARNINGS: dict[str, str] = {
     Row.CALLS_LOST: f"the run has over {MOST_CHAINS:,} different stacks, so its calls are left out",

@@ -11,38 +11,15 @@ import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
 
 from pinlab.backends import checksums, processes
 from pinlab.backends.errors import GuestFailure
-from pinlab.backends.processes import EMULATED_CPU, qemu_text
+from pinlab.backends.exact.boards import WINDOW, Board
+from pinlab.backends.processes import qemu_text
 from pinlab.backends.qmp import Qmp
 
-GIB = 1 << 30
-WINDOW = 4 * GIB
-"""The guest's /dev/pmem0: the mailbox, then the layers."""
 MAILBOX = 2 << 20
 _SLOTS = 128
-
-_KERNEL_ARGUMENTS = (
-    "console=ttyS0 quiet panic=-1 oops=panic nokaslr norandmaps mitigations=off tsc=reliable nowatchdog "
-    "no_timer_check cgroup_disable=memory cryptomgr.notests transparent_hugepage=madvise"
-)
-
-
-class Hardware(NamedTuple):
-    runner: Path
-    counter: Path
-    kernel: Path
-    initrd: Path
-    megabytes: int
-    processors: int
-
-    @property
-    def window_start(self) -> int:
-        """Where the q35 board puts memory devices: after what it has moved above 4 GiB."""
-        size = self.megabytes << 20
-        return 4 * GIB + (size - 2 * GIB if size >= 0xB0000000 else 0)
 
 
 def image_ranges(images: Sequence[Path]) -> list[tuple[int, int]]:
@@ -70,7 +47,7 @@ def _memory_device(name: str, file: Path, address: int, size: int, writable: boo
 class Emulator:
     def __init__(
         self,
-        hardware: Hardware,
+        board: Board,
         scratch: Path,
         cleanup: ExitStack,
         images: Sequence[Path] = (),
@@ -94,13 +71,13 @@ class Emulator:
         self.name_written: Callable[[str], str] = lambda _question: ""
         """These answer the counter, which waits meanwhile."""
 
-        window = hardware.window_start
-        plugin = [f"file={qemu_text(hardware.counter)}/usr/local/lib/pinlab/counter.so"]
+        window = board.window_start
+        plugin = [f"file={qemu_text(board.counter)}/usr/local/lib/pinlab/counter.so"]
         command = [
-            *processes.qemu(hardware.runner),
-            *("-M", "q35,nvdimm=on,sata=off,smbus=off,smm=off", "-accel", "tcg"),
-            *("-smp", f"cores={hardware.processors}", "-cpu", EMULATED_CPU),
-            *("-m", f"{hardware.megabytes}M,slots={_SLOTS},maxmem={hardware.megabytes + (WINDOW >> 20)}M"),
+            *processes.qemu(board.runner, board.arch),
+            *board.options(scratch, restoring),
+            *("-accel", "tcg", "-smp", f"cores={board.processors}"),
+            *("-m", f"{board.megabytes}M,slots={_SLOTS},maxmem={board.megabytes + (WINDOW >> 20)}M"),
             *("-icount", "shift=0,sleep=off", "-rtc", "base=2026-01-01T00:00:00,clock=vm", "-seed", "1"),
             *("-display", "none", "-no-reboot"),
             *(
@@ -115,11 +92,7 @@ class Emulator:
         ]
         for index, (image, (start, size)) in enumerate(zip(images, image_ranges(images), strict=True)):
             command += _memory_device(f"layer{index}", image, window + start, size, writable=False)
-        command += [
-            *("-kernel", f"{hardware.kernel}/boot/vmlinuz", "-initrd", str(hardware.initrd)),
-            *("-append", f"{_KERNEL_ARGUMENTS} memmap={WINDOW}!{window}", "-S"),
-            *(("-incoming", "defer") if restoring else ()),
-        ]
+        command += ["-S", *(("-incoming", "defer") if restoring else ())]
         with self._stderr.open("wb") as stderr:
             passed = [their_control.fileno(), their_monitor.fileno()]
             self.process = processes.spawn(

@@ -9,8 +9,6 @@ from pinlab.backends.exact.btf import Btf
 from pinlab.backends.exact.kernel_facts import Symbol
 from pinlab.errors import LabError
 
-# On x86-64 with `nokaslr`.
-_PAGE_ARRAY, _PAGE_BYTES = 0xFFFFEA0000000000, 64
 # The first of each list that the kernel has.
 _OFFSETS = {
     "page_head": ["page.compound_head", "page.compound_info"],
@@ -41,5 +39,5 @@ def file_arguments(symbols: list[Symbol], btf: Btf, first_layer: int) -> list[st
     """The guest's own memory lies below the physical address `first_layer`."""
     facts = {key: _first(btf, paths) for key, paths in _OFFSETS.items()}
     facts["cached_write"] = next((address for address, name, _ in symbols if name == _WRITE), None)
-    facts |= {"page_array": _PAGE_ARRAY, "page_bytes": _PAGE_BYTES, "first_layer": first_layer}
+    facts |= {"page_bytes": btf.size("page"), "first_layer": first_layer}
     return [] if None in facts.values() else [f"{key}={value:#x}" for key, value in facts.items()]

@@ -1,6 +1,7 @@
 """What the counter must know of a kernel, as the plugin's arguments: addresses from kallsyms, offsets from BTF."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 
 from pinlab.backends.exact.btf import Btf
@@ -20,7 +21,6 @@ _OFFSETS = {
     "task_slice": "task_struct.rt.time_slice",
     "nsproxy_uts": "nsproxy.uts_ns",
     "uts_nodename": "uts_namespace.name.nodename",
-    "saved_first_argument": "pt_regs.di",
     "mm_vdso": "mm_struct.context.vdso",
     "signal_number": "ksignal.sig",
 }
@@ -31,8 +31,6 @@ _PAGE_LIST_OFFSETS = {
 }
 # The first of each list that the kernel has. A later one is an older name, or the function that it is inlined in.
 _FUNCTIONS = {
-    "system_call_entry": ["entry_SYSCALL_64"],
-    "switch_to": ["__switch_to"],
     "fork": ["wake_up_new_task"],
     "exec": ["begin_new_exec"],
     "end_of_memory": ["exit_mmap"],
@@ -40,24 +38,20 @@ _FUNCTIONS = {
     "wake_up": ["try_to_wake_up"],
     "enqueue": ["enqueue_task_rt"],
     "tick": ["tick_nohz_handler", "tick_sched_timer", "tick_nohz_highres_handler", "tick_handle_periodic"],
-    "interrupt_exit": ["irqentry_exit"],
     "softirq_start": ["handle_softirqs", "__do_softirq"],
     "rcu_batch_start": ["rcu_do_batch", "rcu_core", "rcu_process_callbacks"],
     "timer_call_start": ["call_timer_fn"],
     "run_work": ["process_one_work"],
     "worker_start": ["worker_thread"],
     "queue_packet": ["enqueue_to_backlog", "netif_rx_internal"],
-    "page_fault": ["asm_exc_page_fault"],
-    "read_affinity": ["__x64_sys_sched_getaffinity"],
+    "read_affinity": ["sys_sched_getaffinity"],
     "signal": ["signal_setup_done"],
-    "signal_return": ["__x64_sys_rt_sigreturn"],
+    "signal_return": ["sys_rt_sigreturn"],
 }
 _PAGE_LIST_FUNCTIONS = {
     "free_page": ["free_frozen_page_commit", "free_unref_page_commit"],
     "take_page": ["__rmqueue_pcplist", "get_page_from_freelist"],
 }
-# A kernel that is configured without it returns with a plain `ret`.
-_RETURN_THUNK = "__x86_return_thunk"
 # All of each list that the kernel has, which must be at least one.
 _GROUPS = {
     "queue_work": ["queue_work_on", "queue_work_node"],
@@ -86,15 +80,13 @@ _GROUPS = {
         "run_rebalance_domains",
     ],
     "list_processors": ["show_cpus_attr", "show_cpuinfo"],
-    "fault": ["asm_exc_divide_error", "asm_exc_invalid_op", "asm_exc_simd_coprocessor_error"],
-    "fault_with_code": ["asm_exc_general_protection", "asm_exc_stack_segment"],
 }
-_ENTRIES = {
-    "interrupt_entry": re.compile("asm_(sysvec_.*|common_interrupt|spurious_interrupt)"),
-    "trap_entry": re.compile(
-        "asm_exc_.*|asm_int80_emulation|entry_(SYSCALL_64|(SYSCALL|SYSENTER|INT80)_compat)"
-    ),
-}
+_SYSTEM_CALL = re.compile("^__(x64|arm64)_(?=sys_)")
+
+
+def plain_name(symbol: str) -> str:
+    """A system call is `sys_NAME` on every architecture."""
+    return _SYSTEM_CALL.sub("", symbol) if symbol.startswith("__") else symbol
 
 
 def code_symbols(kallsyms: str) -> list[Symbol]:
@@ -102,30 +94,32 @@ def code_symbols(kallsyms: str) -> list[Symbol]:
     symbols = []
     for line in kallsyms.splitlines():
         address, kind, name, *module = line.split()
-        if kind in "tTwW" and not name.startswith("__pfx_"):
+        if kind in "tTwW" and not name.startswith(("__pfx_", "$")):
             symbols.append((int(address, 16), name, module[0] if module else "[kernel]"))
     return sorted(symbols, key=lambda one: (one[0], not one[1].endswith(("_start", "_end", "text")), one[1]))
 
 
+def find_functions(
+    symbols: list[Symbol], wanted: Mapping[str, list[str]], spoilt: str
+) -> dict[str, list[int]]:
+    """All of each list that the kernel has, which must be at least one. `spoilt` are the figures that need them."""
+    addresses = {plain_name(name): address for address, name, _ in symbols}
+    found = {key: [addresses[name] for name in names if name in addresses] for key, names in wanted.items()}
+    if missing := [" or ".join(wanted[key]) for key in wanted if not found[key]]:
+        raise LabError(
+            f"the kernel has no function {', and no '.join(missing)}, without which its {spoilt} would be wrong; "
+            "build it so that they are not inlined, or use --backend vm"
+        )
+    return found
+
+
 def counter_arguments(symbols: list[Symbol], btf: Btf, vdso: range) -> list[str]:
-    addresses = {name: address for address, name, _ in symbols}
     facts, functions = {key: btf.offset(path) for key, path in _OFFSETS.items()}, _FUNCTIONS
     with suppress(LabError):
         facts |= {key: btf.offset(path) for key, path in _PAGE_LIST_OFFSETS.items()}
         functions = _FUNCTIONS | _PAGE_LIST_FUNCTIONS
-    facts |= {
-        "agent_vdso": vdso.start,
-        "vdso_size": len(vdso),
-        "return_thunk": addresses.get(_RETURN_THUNK, 0),
-    }
-    entries = {key: [*filter(form.fullmatch, addresses)] or [form.pattern] for key, form in _ENTRIES.items()}
-    hooks = functions | _GROUPS | entries
-    found = {key: [addresses[name] for name in names if name in addresses] for key, names in hooks.items()}
-    if missing := [" or ".join(hooks[key]) for key in hooks if not found[key]]:
-        raise LabError(
-            f"the kernel has no function {', and no '.join(missing)}, without which its counts would be wrong; "
-            "build it so that they are not inlined, or use --backend vm"
-        )
+    facts |= {"agent_vdso": vdso.start, "vdso_size": len(vdso)}
+    found = find_functions(symbols, functions | _GROUPS, "counts")
     facts |= {key: found.pop(key)[0] for key in functions}
     for span in ("softirq", "rcu_batch", "timer_call", "worker"):
         facts[f"{span}_end"] = next(address for address, _, _ in symbols if address > facts[f"{span}_start"])

@@ -7,13 +7,11 @@ from contextlib import suppress
 from itertools import pairwise
 
 from pinlab.backends.exact.btf import Btf
-from pinlab.backends.exact.kernel_facts import Symbol
+from pinlab.backends.exact.kernel_facts import Symbol, plain_name
 from pinlab.errors import LabError
 
 type Fact = tuple[str, int]
 
-# Of x86-64 with four levels of page tables and `nokaslr`.
-_MAP = {"direct_map": 0xFFFF888000000000, "direct_map_size": 1 << 46, "page_array": 0xFFFFEA0000000000}
 # The first of each list that the kernel has.
 _OFFSETS = {
     "page_head": ["page.compound_head", "page.compound_info"],
@@ -83,9 +81,9 @@ _PURPOSES = {
     "files": "shmem_(get_inode|mknod|symlink|file_setup)|__shmem_(get_inode|file_setup)",
     "anonymous": "_*handle_mm_fault",
     "open_files": "alloc_empty_(backing_)?file.*|alloc_fdtable|dup_fd|path_openat"
-    "|do_(epoll_(create|ctl)|eventfd)|__x64_sys_(epoll_(create1?|ctl)|eventfd2?|timerfd_create|signalfd4?)",
+    "|do_(epoll_(create|ctl)|eventfd)|sys_(epoll_(create1?|ctl)|eventfd2?|timerfd_create|signalfd4?)",
     "pipes": "create_pipe_files|alloc_pipe_info|(anon_)?pipe_write|pipe_fcntl",
-    "sockets": "(__sys|__x64_sys)_(socket|socketpair|accept4?|connect|bind|listen|send.*|recv.*|setsockopt)"
+    "sockets": "(__)?sys_(socket|socketpair|accept4?|connect|bind|listen|send.*|recv.*|setsockopt)"
     "|sock_(alloc|close|sendmsg|sendpage|(read|write)_iter)|sk_(alloc|clone.*)|net_rx_action|__alloc_skb"
     "|skb_page_frag_refill",
     "tasks": "kernel_clone|copy_process|wake_up_new_task|do_execveat_common|alloc_bprm|bprm_execve"
@@ -100,7 +98,7 @@ class _Functions:
         ends = dict(pairwise(sorted({address for address, _, _ in symbols})))
         self._pieces = defaultdict[str, list[tuple[str, int, int]]](list)
         for address, name, _ in symbols:
-            plain = name.partition(".")[0].removesuffix("_noprof")
+            plain = plain_name(name).partition(".")[0].removesuffix("_noprof")
             self._pieces[plain].append((name, address, ends.get(address, address)))
 
     def _matching(self, pattern: str) -> list[tuple[str, int, int]]:
@@ -147,7 +145,7 @@ def memory_arguments(symbols: list[Symbol], btf: Btf) -> list[str]:
             f"the kernel has no function {', and no '.join(missing)}, without which peak_memory would be wrong; "
             "build it with CONFIG_SLUB and so that they are not inlined, or use --backend vm"
         )
-    facts = [*_MAP.items(), ("page_size", btf.size("page"))]
+    facts = [("page_size", btf.size("page"))]
     facts += [(key, _offset(btf, paths)) for key, paths in _OFFSETS.items()]
     for key, member in _TASK_MEMBERS:
         with suppress(LabError):

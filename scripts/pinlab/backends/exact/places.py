@@ -18,11 +18,11 @@ from pinlab.backends.plan import Layer, Plan
 from pinlab.results.profile import UNNAMED
 
 _BLOCK = 4096
-_MODULES_START = 0xFFFFFFFFA0000000
 GENERATED, WRITTEN = "[memory]", "[written]/"
 """The object of generated code, and what comes before the name of a file that was written during the run."""
 _VDSO = "[vdso]"
-_LONE_JUMP = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xe9(.{4})", re.DOTALL)
+# Of x86-64 and of AArch64, after the mark of a branch's target.
+_LONE_JUMP = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xe9(.{4})|(?:\x5f\x24\x03\xd5)?(...)[\x14\x17]", re.DOTALL)
 
 type Place = tuple[str, str]
 
@@ -150,7 +150,8 @@ class VdsoPlaces:
         self._jumped_to: dict[str, str] = {}
         for start in self._functions.starts:
             if jump := _LONE_JUMP.match(code, start):
-                target = jump.end() + int.from_bytes(jump[1], "little", signed=True)
+                distance = int.from_bytes(jump[1] or jump[2], "little", signed=True)
+                target = jump.end() + (distance if jump[1] else 4 * (distance - 1))
                 self._jumped_to[self._functions.at(target)] = self._functions.at(start)
 
     def _place(self, name: str) -> Place:
@@ -182,7 +183,8 @@ class KernelPlaces:
             return place if address - start < _BLOCK else ("[kernel]", UNNAMED)
         self._asked = True
         loaded = [f"{at:016x} {symbol} {module}" for at, symbol, module in code_symbols(self._read_loaded())]
-        self._symbols = self._symbols[: bisect.bisect(self._symbols, f"{_MODULES_START:016x}")] + loaded
+        own = (line for line in self._at_boot if line.endswith(" [kernel]"))
+        self._symbols = sorted([*own, *loaded], key=lambda line: line[:16])
         return self.at(address)
 
     def page(self, address: int) -> Page:
@@ -200,11 +202,7 @@ def _nearest(symbols: list[str], address: int) -> tuple[int, Place, bool]:
     # Lines start with sixteen hexadecimal digits, so they sort as addresses do.
     index = bisect.bisect(symbols, f"{address:016x}~")
     digits, name, owner = symbols[index - 1].split() if index else ("0", UNNAMED, "[kernel]")
-    # A module's code is known to reach from its first symbol to the end of its last one's page.
-    owner_goes_on = owner != "[kernel]" and index < len(symbols) and symbols[index].endswith(f" {owner}")
+    # The kernel's code, or a module's, is known to reach from its first symbol to the end of its last one's page.
+    owner_goes_on = 0 < index < len(symbols) and symbols[index].endswith(f" {owner}")
     start = int(digits, 16)
-    return (
-        start,
-        (owner, name),
-        address < _MODULES_START or owner_goes_on or address // _BLOCK == start // _BLOCK,
-    )
+    return start, (owner, name), owner_goes_on or address // _BLOCK == start // _BLOCK

@@ -61,8 +61,8 @@ _GENERATORS: list[Callable[[Addresses, Btf], Facts]] = [_keys, _batches, _prando
 def _vdso_getrandom(image: bytes) -> int:
     """Since Linux 6.11."""
     table = ELFFile(io.BytesIO(image)).get_section_by_name(".dynsym")
-    found = table.get_symbol_by_name("__vdso_getrandom") if isinstance(table, SymbolTableSection) else None
-    return int(found[0]["st_value"]) if found else 0
+    symbols = table.iter_symbols() if isinstance(table, SymbolTableSection) else ()
+    return next((int(one["st_value"]) for one in symbols if one.name.endswith("_getrandom")), 0)
 
 
 def _netem_code(kallsyms: str) -> Facts:

@@ -14,11 +14,13 @@ from pathlib import Path
 from pinlab.backends import checksums
 from pinlab.backends.agent import Agent
 from pinlab.backends.errors import GuestFailure
+from pinlab.backends.exact.boards import BOARDS, Board
 from pinlab.backends.exact.btf import Btf
-from pinlab.backends.exact.emulator import Emulator, Hardware
+from pinlab.backends.exact.emulator import Emulator
 from pinlab.backends.exact.file_facts import file_arguments
 from pinlab.backends.exact.kernel_facts import code_symbols, counter_arguments
 from pinlab.backends.exact.memory_facts import memory_arguments
+from pinlab.backends.exact.port_facts import Kernel, port_arguments
 from pinlab.backends.exact.random_facts import random_arguments
 from pinlab.backends.exact.time_facts import time_arguments
 from pinlab.backends.exact.waiting_facts import waiting_arguments
@@ -53,9 +55,9 @@ def _stop_at_marker(emulator: Emulator, patience: float) -> bool:
     return True
 
 
-def _attempt(hardware: Hardware, out: Path, patience: float) -> bool:
+def _attempt(board: Board, out: Path, patience: float) -> bool:
     with ExitStack() as cleanup:
-        emulator = Emulator(hardware, Path(cleanup.enter_context(tempfile.TemporaryDirectory())), cleanup)
+        emulator = Emulator(board, Path(cleanup.enter_context(tempfile.TemporaryDirectory())), cleanup)
         emulator.control.settimeout(_BOOT_SECONDS)
         agent = Agent(emulator)
         try:
@@ -77,16 +79,17 @@ def _attempt(hardware: Hardware, out: Path, patience: float) -> bool:
     )
     (out / "vdso").write_bytes(vdso)
     facts = {
-        "megabytes": hardware.megabytes,
-        "processors": hardware.processors,
+        "megabytes": board.megabytes,
+        "processors": board.processors,
         "release": release.decode().strip(),
         "counter": [
+            *port_arguments(board.arch, Kernel(symbols, types, release.decode(), board.kernel_image)),
             *counter_arguments(symbols, types, vdso_span),
-            *file_arguments(symbols, types, hardware.window_start),
+            *file_arguments(symbols, types, board.window_start),
             *memory_arguments(symbols, types),
             *random_arguments(kallsyms.decode(), types, vdso),
             *time_arguments(symbols, types),
-            *waiting_arguments(symbols, types, release.decode()),
+            *waiting_arguments(symbols, types),
         ],
     }
     (out / "facts.json").write_text(json.dumps(facts))
@@ -95,16 +98,16 @@ def _attempt(hardware: Hardware, out: Path, patience: float) -> bool:
     return True
 
 
-def take(hardware: Hardware, out: Path) -> None:
+def take(board: Board, out: Path) -> None:
     out.mkdir()
-    if not any(_attempt(hardware, out, patience) for patience in (0.5, 3, 15)):
+    if not any(_attempt(board, out, patience) for patience in (0.5, 3, 15)):
         raise GuestFailure("QEMU would not stop the guest for its snapshot; the host may be overloaded")
 
 
 if __name__ == "__main__":
-    runner, counter, kernel, initrd, megabytes, processors, folder = sys.argv[1:]
+    runner, counter, kernel, initrd, megabytes, processors, arch, folder = sys.argv[1:]
     files = Path(runner), Path(counter), Path(kernel), Path(initrd)
     try:
-        take(Hardware(*files, int(megabytes), int(processors)), Path(folder))
+        take(BOARDS[arch](*files, int(megabytes), int(processors)), Path(folder))
     except LabError as failure:
         sys.exit(f"error: {failure}")

@@ -1,12 +1,12 @@
 """Where a kernel sets timers and ends tasks, as arguments for the counter's timeline/record.c."""
 
 from pinlab.backends.exact.btf import Btf
-from pinlab.backends.exact.kernel_facts import Symbol
+from pinlab.backends.exact.kernel_facts import Symbol, find_functions
 from pinlab.errors import LabError
 
 # All of each list that the kernel has, which must be at least one. Those named `_timer` are handlers.
 _GROUPS = {
-    "exit_call": ["__x64_sys_exit", "__x64_sys_exit_group"],
+    "exit_call": ["sys_exit", "sys_exit_group"],
     "reap": ["release_task"],
     "sleep": ["hrtimer_nanosleep"],
     "timer_start": ["hrtimer_start_range_ns"],
@@ -18,13 +18,7 @@ _GROUPS = {
 
 
 def time_arguments(symbols: list[Symbol], btf: Btf) -> list[str]:
-    addresses = {name: address for address, name, _ in symbols}
-    found = {key: [addresses[name] for name in names if name in addresses] for key, names in _GROUPS.items()}
-    if missing := [" or ".join(_GROUPS[key]) for key in found if not found[key]]:
-        raise LabError(
-            f"the kernel has no function {', and no '.join(missing)}, without which its times would be wrong; "
-            "build it so that they are not inlined, or use --backend vm"
-        )
+    found = find_functions(symbols, _GROUPS, "times")
     try:
         found["task_state"] = [btf.offset("task_struct.__state")]
     except LabError:  # Before Linux 5.14.

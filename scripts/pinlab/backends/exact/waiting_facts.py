@@ -1,11 +1,7 @@
 """What the counter must know of a kernel to have tasks give way, and to follow the disk."""
 
-import re
-from collections.abc import Mapping
-
 from pinlab.backends.exact.btf import Btf
-from pinlab.backends.exact.kernel_facts import Symbol
-from pinlab.errors import LabError
+from pinlab.backends.exact.kernel_facts import Symbol, find_functions
 
 _OFFSETS = {
     "task_link": "task_struct.rt.run_list",
@@ -32,7 +28,7 @@ _OFFSETS = {
 
 
 def _system_calls(names: str) -> list[str]:
-    return [f"__x64_sys_{name}" for name in names.split()]
+    return [f"sys_{name}" for name in names.split()]
 
 
 # All of each list that the kernel has, which must be at least one.
@@ -64,28 +60,11 @@ _GROUPS = {
     "disk_copy_up": ["ovl_copy_up_start"],
     "disk_copied_up": ["ovl_copy_up_end"],
 }
-# In Linux 6.18, x86 took the numbers of the generic thread flags.
-_GENERIC_FLAGS = (6, 18)
 
 
-def _reschedule_flag(release: str) -> int:
-    version = tuple(map(int, re.findall(r"\d+", release)[:2]))
-    return 1 << (4 if version >= _GENERIC_FLAGS else 3)
-
-
-def _functions(addresses: Mapping[str, int]) -> list[tuple[str, int]]:
-    if missing := [" or ".join(names) for names in _GROUPS.values() if addresses.keys().isdisjoint(names)]:
-        raise LabError(
-            f"the kernel has no function {', and no '.join(missing)}, without which its waits would be wrong; "
-            "build it so that they are not inlined, or use --backend vm"
-        )
-    return [(key, addresses[name]) for key, names in _GROUPS.items() for name in names if name in addresses]
-
-
-def waiting_arguments(symbols: list[Symbol], btf: Btf, release: str) -> list[str]:
-    addresses = {name: address for address, name, _ in symbols}
-    facts = {key: btf.offset(path) for key, path in _OFFSETS.items()}
-    facts["reschedule_flag"] = _reschedule_flag(release)
+def waiting_arguments(symbols: list[Symbol], btf: Btf) -> list[str]:
+    facts = {key: [btf.offset(path)] for key, path in _OFFSETS.items()}
     # Without a function of its own, tmpfs ends a synchronous write with its fsync.
-    facts["tmpfs_skips_sync"] = "shmem_file_write_iter" in addresses
-    return [f"{key}={value:#x}" for key, value in [*facts.items(), *_functions(addresses)]]
+    facts["tmpfs_skips_sync"] = [any(name == "shmem_file_write_iter" for _, name, _ in symbols)]
+    facts |= find_functions(symbols, _GROUPS, "waits")
+    return [f"{key}={value:#x}" for key, values in facts.items() for value in values]

@@ -77,6 +77,7 @@ class Vm(Backend):
             shutil.rmtree(state, ignore_errors=True)
         line = [*self._shell, "-c", f"exec {command}"]
         guest = VmGuest(name, line, state, self._environment, self._check_all, self._in_lasting_thread)
+        guest.arch = self.plan.arch
         self._all.append(guest)
         self.cleanup.callback(guest.release)
         return guest

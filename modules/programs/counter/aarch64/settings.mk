@@ -1,0 +1,2 @@
+PROCESSOR = n1
+DECODER = -lcapstone

@@ -1,0 +1,2 @@
+PROCESSOR = zen3
+DECODER = -lZydis
