@@ -5,7 +5,7 @@ import lzma
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -51,12 +51,18 @@ class Mirror(ThreadingHTTPServer):
         return stanza | {field.replace("_", "-"): value for field, value in fields.items()}
 
     def publish(
-        self, key: Path, suite: str, packages: list[Stanza], sources: tuple[Stanza, ...] = ()
+        self,
+        key: Path,
+        suite: str,
+        packages: list[Stanza],
+        sources: tuple[Stanza, ...] = (),
+        for_arm64: Sequence[Stanza] = (),
     ) -> None:
         folder = f"/{'debian-debug' if suite.endswith('-debug') else 'debian'}/dists/{suite}"
         release = f"Codename: {suite}\nDate: Sat, 03 Jan 2026 09:00:00 UTC\n"
         release += "Valid-Until: Sat, 10 Jan 2026 09:00:00 UTC\nSHA256:\n"
-        for name, stanzas in (("binary-amd64/Packages.xz", packages), ("source/Sources.xz", sources)):
+        indexes = {"binary-amd64/Packages.xz": packages, "binary-arm64/Packages.xz": for_arm64}
+        for name, stanzas in (indexes | {"source/Sources.xz": sources}).items():
             text = "\n".join("".join(f"{k}: {v}\n" for k, v in stanza.items()) for stanza in stanzas)
             self.files[f"{folder}/main/{name}"] = index = lzma.compress(text.encode(), preset=0)
             release += f" {hashlib.sha256(index).hexdigest()} {len(index)} main/{name}\n"

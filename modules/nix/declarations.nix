@@ -65,7 +65,7 @@ let
     let change = extra.changes.${name} or { };
     in (inheritance "variant" {
       declared = removeAttrs (if change ? from_source then declaredVariants.${change.from_source} else row) [ "inherits" ];
-      changed = change // { inherits = "declared"; };
+      changed = util.pick [ "counterpart" ] row // change // { inherits = "declared"; };
     }).changed;
   declaredVariants = inheritance "variant" variantRows;
 

@@ -95,7 +95,7 @@ let
         name = "${name}-${versionOf package}";
         patches = old.patches or [ ] ++ map util.input (row.patches or [ ]);
         separateDebugInfo = true;
-        inherit (lab.builds.variants.${name}.tree) checked;
+        inherit (lab.forGuest.${row.only_on or lab.guest.name}.builds.variants.${name}.tree) checked;
       } // flagsFor old (row.flags or [ ]) // cflagsFor old (row.cflags or [ ])
       // (if row.measurement_only or false then weakened old else { }));
 

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from lab_cli import ROOT, lab
+from pinlab.architectures import HOST
 from pinlab.builders.workspace import Workspace
 from pinlab.declarations import matrix
 from pinlab.declarations.catalogue import Catalogue
@@ -19,16 +20,19 @@ def evaluate(function):
     return json.loads(lab("nix", "eval", *arguments, cwd=ROOT).stdout)
 
 
-@pytest.mark.parametrize("size", ["quick", "full"])
-def test_both_find_the_same_cells(size):
+@pytest.mark.parametrize(("size", "arch"), [("quick", "x86_64"), ("full", "x86_64"), ("full", "aarch64")])
+def test_both_find_the_same_cells(size, arch):
     by_nix = evaluate(
         'lab: builtins.mapAttrs (_: one: lab.util.genAttrs (one.backends or [ "exact" "vm" "native" ]) '
-        f'(lab.matrix.points one "{size}")) lab.declarations.scenarios'
+        f'(lab.forGuest.{arch}.matrix.points one "{size}")) lab.declarations.scenarios'
     )
     assert by_nix.keys() == CATALOGUE.scenario_folders.keys()
     for name, by_backend in by_nix.items():
         for backend, points in by_backend.items():
-            ours = matrix.points(name, CATALOGUE.scenario(name), CATALOGUE, size, backend, {})
+            if backend == "native" and arch != HOST.name:
+                assert not points
+                continue
+            ours = matrix.points(name, CATALOGUE.scenario(name), CATALOGUE, size, backend, {"arch": [arch]})
             assert sorted(sorted(p.items()) for p in points) == sorted(sorted(p.items()) for p in ours), name
 
 

@@ -115,7 +115,7 @@ class Workspace:
     def fingerprint(self) -> str:
         folders = [root / folder for root in self.catalogue.roots for folder in _READ_BY_BUILDERS]
         # A variant's patches and fragments may lie anywhere.
-        named = [file for row in self.catalogue.variants.values() for file in (*row.patches, *row.fragments)]
+        named = [file for name in self.catalogue.variants for file in self.catalogue.files_of(name)]
         store = str(self.builder.real_path(self.builder.store_dir))
         return evaluation_cache.fingerprint([store, self.arguments()], [*folders, *named], self.files)
 

@@ -135,6 +135,11 @@ class Catalogue:
             raise InputError(f"{rows[cycle[0]][0]} is built against itself: {' -> '.join(cycle)}") from None
         return resolved
 
+    def files_of(self, variant: str) -> list[str]:
+        """Its patches and fragments, for any guest."""
+        rows = [self.for_guest(arch).variants[variant] for arch in ARCHITECTURES]
+        return [*dict.fromkeys(file for row in rows for file in (*row.patches, *row.fragments))]
+
     def has_own_recipe(self, variant: Variant) -> bool:
         """As opposed to one of those that build any project."""
         name = variant.recipe or variant.subject

@@ -30,7 +30,7 @@ def _describe(
 ) -> tuple[Record, list[Contents]]:
     asked, inputs = request.describe(workspace, jobs, options)
     roots, variants = workspace.catalogue.roots, workspace.catalogue.variants
-    declared = {name: [*row.patches, *row.fragments] for name, row in variants.items()}
+    declared = {name: workspace.catalogue.files_of(name) for name in variants}
     with _recording():
         patches = {file for some in declared.values() for file in some}
         labs = [contents.of_lab(root, patches, {job.name for job in jobs}) for root in roots]

@@ -61,8 +61,8 @@ def _placer(workspace: Workspace, inputs: Sequence[Path], made: Record) -> Calla
     # A patch goes with the lab that declares it, wherever it lies.
     named = {
         os.path.normpath(file): in_lab(root, file)
-        for row in workspace.catalogue.variants.values()
-        for file in row.patches
+        for name in workspace.catalogue.variants
+        for file in workspace.catalogue.files_of(name)
         for root in labs
         if file.startswith(f"{root}/profiles/variants/")
     } | {str(path): (tree, tree.path) for path, tree in zip(inputs, made.inputs, strict=True)}

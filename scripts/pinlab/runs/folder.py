@@ -18,7 +18,7 @@ from pinlab.results import store
 from pinlab.results.detail import Lines
 from pinlab.results.model import Cell, Results
 from pinlab.results.out_folder import open_folder
-from pinlab.runs import host_paths, missing_library
+from pinlab.runs import foreign_program, host_paths, missing_library
 from pinlab.runs.jobs import Job
 from pinlab.runs.private_lines import PrivateFiles
 
@@ -107,6 +107,7 @@ class ResultFolder:
             self.private.strike_from(lines)
         host_paths.hide_in_logs(folder, self.path)
         missing_library.name_package(cell)
+        foreign_program.name_option(cell)
         prefix = folder.relative_to(self.path)
         cell.artifacts = [f"{prefix}/{name}" for name in cell.artifacts]
         cell.profile = cell.profile and f"{prefix}/{cell.profile}"
