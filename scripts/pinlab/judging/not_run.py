@@ -91,14 +91,22 @@ def find(base: Side, new: Side, comparison: Comparison) -> NotRun:
             sites[new_plan.arch, old, now] |= {
                 site for site in counted if site.node == node or site.space == "kernel"
             }
+    in_added = {
+        site
+        for cell in comparison.only_new
+        if cell.profile
+        for site in store.load_profile(comparison.new.folder, cell.profile).instructions
+    }
     ran, idle = set[str](), defaultdict[str, list[Function]](list)
     same: dict[str, bool] = {}
     for (arch, old, now), counted in sites.items():
         changed = changed_functions(old, now)
         same[arch] = same.get(arch, True) and not changed and differ_only_in_named_code(old, now)
-        running, resting = split_by_running(changed, counted)
+        running, resting = split_by_running([*changed], counted)
         ran.update(one.name for one in running)
-        for one in resting:
+        # An added benchmark brings its own functions. It is no evidence on those that the base has too.
+        brought = set(split_by_running([one for one in resting if changed[one]], in_added)[0])
+        for one in (one for one in resting if one not in brought):
             idle[one.name].append(one)
     never = {name: copies for name, copies in idle.items() if name not in ran}
     runners = {plan.arch: plan.tools["runner"] for plan in after.values()}

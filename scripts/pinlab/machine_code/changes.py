@@ -46,8 +46,8 @@ def differ_only_in_named_code(old: Sequence[Path], new: Sequence[Path]) -> bool:
     return sum(one.has_symbol_table for one in _binaries(files, new)) == len(files)
 
 
-def changed_functions(old: Sequence[Path], new: Sequence[Path]) -> list[Function]:
-    """Those in the trees `new` that no function in `old` equals. One may have a new name, or another file."""
+def changed_functions(old: Sequence[Path], new: Sequence[Path]) -> dict[Function, bool]:
+    """Those in the trees `new` that no function in `old` equals, under any name, and whether their names are new."""
     was, now = (
         [function for binary in _binaries(files, trees) for function in binary.functions]
         for files, trees in zip(_differing(old, new), (old, new), strict=True)
@@ -67,4 +67,5 @@ def changed_functions(old: Sequence[Path], new: Sequence[Path]) -> list[Function
             named.sort(key=lambda one: one.code != function.code)
         return named or gone_by_size[len(function.code)]
 
-    return [one for one in now if not any(is_same(other, one) for other in forerunners(one))]
+    changed = (one for one in now if not any(is_same(other, one) for other in forerunners(one)))
+    return {one: not any(by_name[name] for name in one.names) for one in changed}
