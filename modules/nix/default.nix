@@ -7,7 +7,9 @@
 , programs ? { }
 , sets ? { }
   # The architecture that builds run on. It is the guests' too, unless a cell's axis `arch` says otherwise.
-, host ? "x86_64"
+, host ? if builtins.currentSystem or null == "aarch64-linux" then "aarch64" else "x86_64"
+  # The systems of the flake's `hydraJobs`:
+, hydraSystems ? null
   # The rest is for request.nix. By variant, a row to inherit from it and take its place:
 , changes ? { }
   # Lock documents:
@@ -21,14 +23,16 @@ let
   architectures = import ./architectures.nix;
   existing = root: if builtins.pathExists root then root else throw "pinlab: `roots` names ${toString root}, which is not there";
 
-  labFor = guest:
+  labFor = host: guest:
     let
+      forGuest = forHost.${host.name};
       call = file: let part = import file; in part (builtins.intersectAttrs (builtins.functionArgs part) lab);
 
       lab = {
-        inherit checked steps guest forGuest;
-        host = architectures.${host};
+        inherit checked steps host guest forGuest bySystem hydraSystems;
         util = import ./util.nix // call ./inputs.nix;
+        # The same lab on a host of that system.
+        on = lab.util.find "system" bySystem;
         roots = [ ../.. ] ++ map existing roots;
         extra = { inherit variants machines scenarios programs sets changes pins; };
 
@@ -50,14 +54,14 @@ let
         measurement = call ./measurement.nix;
         offers = call ./offers.nix;
         outputs = call ./outputs.nix;
-
-        # The outputs of a flake.
-        flake = builtins.mapAttrs (_: output: { x86_64-linux = output; }) lab.outputs;
+        flake = call ./flake-outputs.nix;
       };
     in
     lab;
 
-  # By the guests' architecture. Nothing of one is evaluated until a cell asks for it.
-  forGuest = builtins.mapAttrs (_: labFor) architectures;
+  # By the host's architecture, then the guests'. Nothing of one is evaluated until it is asked for.
+  forHost = builtins.mapAttrs (_: host: builtins.mapAttrs (_: labFor host) architectures) architectures;
+  bySystem = builtins.listToAttrs
+    (map (one: { name = one.system; value = forHost.${one.name}.${one.name}; }) (builtins.attrValues architectures));
 in
-forGuest.${host}
+forHost.${host}.${host}

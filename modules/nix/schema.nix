@@ -17,7 +17,7 @@ let
     [ "-m" "pinlab.declarations.from_builder" (recipes.json "declarations.json" layout) ];
 
   # A step is checked again, and rebuilt, only if `declaration` changes. So that says nothing of where the lab lies.
-  after = declaration: steps.afterCheck { inherit (recipes) busybox; inherit declaration; check = if checked then null else check; };
+  after = declaration: steps.afterCheck { inherit (recipes) busybox system; inherit declaration; check = if checked then null else check; };
 in
 {
   inherit check;

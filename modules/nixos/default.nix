@@ -4,8 +4,8 @@ let
   overlay = import ./overlay.nix lab;
   scenarioTest = import ./scenario-test.nix lab;
 
-  pkgs = import nixpkgs {
-    system = "x86_64-linux";
+  pkgsOn = system: import nixpkgs {
+    inherit system;
     overlays = [ overlay ];
     # Whoever names such a variant here means to measure it.
     config.allowInsecurePredicate = package: package.passthru.measurementOnly or false;
@@ -26,10 +26,13 @@ in
 
   lib = { inherit scenarioTest; };
 
-  legacyPackages.x86_64-linux = {
-    fromNixpkgs = pkgs.pinlab;
-    nixosTests = lab.util.asOutputs (builtins.mapAttrs
-      (scenario: _: pkgs.testers.runNixOSTest { imports = [ scenarioTest ]; pinlab = { inherit scenario; }; })
-      (lab.util.filterAttrs runsOnAnyClock lab.declarations.scenarios));
-  };
+  legacyPackages = builtins.mapAttrs
+    (system: _:
+      let pkgs = pkgsOn system; in {
+        fromNixpkgs = pkgs.pinlab;
+        nixosTests = lab.util.asOutputs (builtins.mapAttrs
+          (scenario: _: pkgs.testers.runNixOSTest { imports = [ scenarioTest ]; pinlab = { inherit scenario; }; })
+          (lab.util.filterAttrs runsOnAnyClock lab.declarations.scenarios));
+      })
+    lab.flake.packages;
 }

@@ -1,7 +1,8 @@
 # A module for `runNixOSTest`: one cell of a scenario, on the lab's pinned guests, under nixpkgs's driver.
-lab: { config, options, lib, ... }:
+anyLab: { config, options, lib, hostPkgs, ... }:
 with builtins;
 let
+  lab = anyLab.on hostPkgs.stdenv.hostPlatform.system;
   inherit (lib) mkOption types;
   inherit (lab) cells matrix recipes util;
   cfg = config.pinlab;
@@ -32,7 +33,7 @@ in
 {
   options.pinlab = {
     scenario = mkOption {
-      type = types.enum (attrNames lab.declarations.scenarios);
+      type = types.enum (attrNames anyLab.declarations.scenarios);
       description = "The scenario to run.";
     };
 

@@ -1,11 +1,10 @@
 #!/bin/sh
-# first-python.sh CACHE LINK SET...
+# first-python.sh LOCK CACHE LINK SET...
 # Fetches and unpacks a bare pinned Python. That one then sets up the SETs, and points LINK at them.
 set -eu
 here=${0%/*}
-cache=$1
-shift
-lock=$here/../../profiles/pins/trixie.json
+lock=$1 cache=$2
+shift 2
 
 die() {
   printf 'lab: %s\n' "$*" >&2
@@ -37,8 +36,6 @@ unpack() {
   return 1
 }
 
-[ "$(uname -sm)" = "Linux x86_64" ] ||
-  die "this machine is $(uname -sm), and the pins are for Linux x86_64; run the lab on such a machine"
 { mkdir -p "$cache/tools" 2>/dev/null && [ -w "$cache/tools" ]; } ||
   die "cannot write to $cache; set PINLAB_CACHE to a folder of yours"
 
@@ -82,7 +79,7 @@ END
 fi
 exec 9>&-
 
-# shellcheck disable=SC2016 # ld.so expands $ORIGIN.
-exec "$python/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2" --library-path '$ORIGIN/../lib/x86_64-linux-gnu' \
+libraries=lib/$(uname -m)-linux-gnu
+exec "$python/usr/$libraries"/ld-linux-*.so.? --library-path "\$ORIGIN/../$libraries" \
   "$python/usr/bin/python3.13" -I -X utf8 -X pycache_prefix="$cache/bytecode" \
   "$here/run.py" pinlab.tools.bootstrap "$@"

@@ -18,7 +18,7 @@ def all_checks() -> list[Finding]:
 def mirror() -> Finding:
     mirrors = Mirrors.find()
     fix = "set PINLAB_MIRROR to a Debian mirror that works; what `lab fetch` has brought works offline"
-    libc = lock.package_file(lock.read(lock.SEED_SUITE)["packages"]["libc6"])
+    libc = lock.package_file(lock.of_host(lock.SEED_SUITE)["packages"]["libc6"])
     causes = []
     for address in mirrors.addresses:
         try:

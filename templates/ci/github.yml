@@ -17,7 +17,7 @@ jobs:
   gate:
     # A run on the default branch fills the cache, which pull requests only read.
     if: github.event_name == 'pull_request' || github.ref_name == github.event.repository.default_branch
-    runs-on: ubuntu-24.04
+    runs-on: @RUNNER@
     timeout-minutes: 60
     env:
       # Set this repository variable to a Debian mirror. Without one, downloads are slow.
@@ -49,8 +49,8 @@ jobs:
         uses: actions/cache/restore@v5
         with:
           path: ${{ runner.temp }}/pinlab-cache.tar.zst
-          key: pinlab-${{ steps.pinlab.outputs.commit }}-${{ github.sha }}
-          restore-keys: pinlab-${{ steps.pinlab.outputs.commit }}-
+          key: pinlab-${{ runner.arch }}-${{ steps.pinlab.outputs.commit }}-${{ github.sha }}
+          restore-keys: pinlab-${{ runner.arch }}-${{ steps.pinlab.outputs.commit }}-
 
       - name: Unpack the cache
         if: steps.cache.outputs.cache-matched-key

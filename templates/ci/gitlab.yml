@@ -1,7 +1,7 @@
 # Fails a merge request that makes the code cost more. Written by `lab init --ci gitlab`. It needs no token.
 @WORKFLOW@pinlab-gate:
   image: debian:13-slim
-  stage: @STAGE@
+@TAGS@  stage: @STAGE@
   needs: []
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"

@@ -24,7 +24,7 @@ def _packages(names, suite):
     return fetch(lock.files([document]))
 
 
-def _unpack(packages, root):
+def unpack(packages, root):
     for folder in ("bin", "sbin", "lib", "lib64"):
         (root / "usr" / folder).mkdir(parents=True)
         (root / folder).symlink_to(f"usr/{folder}")
@@ -35,7 +35,7 @@ def _unpack(packages, root):
 
 
 def lay_out_as_debian(root, names, suite):
-    _unpack(_packages(names, suite), root)
+    unpack(_packages(names, suite), root)
 
 
 def lay_out_as_nixos(root, names, suite):

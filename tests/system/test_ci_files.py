@@ -78,6 +78,23 @@ def test_pinlab_is_fetched_whatever_hash_its_repository_has(tmp_path, theirs, de
         assert "TURNS 1\n" in (tmp_path / folder / "pinlab/toy.c").read_text()
 
 
+def test_a_job_names_its_runner_and_keeps_its_cache_apart(tmp_path):
+    def jobs(name, *runner):
+        (folder := tmp_path / name).joinpath(".git").mkdir(parents=True)
+        lab("init", "--ci", "github", "--ci", "gitlab", *GATE, *runner, cwd=folder)
+        github = yaml.safe_load((folder / ".github/workflows/pinlab.yml").read_text())["jobs"]["gate"]
+        return github, yaml.safe_load((folder / ".gitlab-ci.yml").read_text())["pinlab-gate"]
+
+    github, gitlab = jobs("arm", "--runner", "self-hosted", "--runner", "arm: 64")
+    assert github["runs-on"] == gitlab["tags"] == ["self-hosted", "arm: 64"]
+    assert gitlab["cache"]["key"] != jobs("plain")[1]["cache"]["key"]
+    cache = next(step["with"] for step in github["steps"] if step.get("id") == "cache")
+    assert all("${{ runner.arch }}" in cache[name] for name in ("key", "restore-keys"))
+    assert (
+        "label" in lab("init", "--ci", "github", *GATE, "--runner", "${{ x }}", cwd=tmp_path, status=2).stderr
+    )
+
+
 def test_no_file_is_replaced(project):
     for service in ("github", "gitlab"):
         assert "exists" in lab("init", "--ci", service, *GATE, cwd=project, status=2).stderr

@@ -61,9 +61,8 @@ def test_a_containers_filter_is_named(tmp_path: Path) -> None:
 
 
 def test_a_run_is_refused_on_an_unfit_machine(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr("platform.machine", lambda: "aarch64")
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**8))
-    with pytest.raises(LabError, match=r"not aarch64.*\nonly 0.1 GB.*PINLAB_CACHE"):
+    with pytest.raises(LabError, match=r"only 0.1 GB.*PINLAB_CACHE"):
         readiness.require_usable_host()
 
 

@@ -25,7 +25,11 @@ class GraphBuilder:
     def graph(self, _):
         self.evaluations += 1
         files = {name: {"kind": "file", "location": str(self.folder / name)} for name in self.locations}
-        return {"wanted": [], "steps": files | {"cell": {"kind": "recipe", "busybox": "<step:seed>"}}}
+        return {
+            "wanted": [],
+            "steps": files
+            | {"cell": {"kind": "recipe", "busybox": "<step:seed>", "system": "aarch64-linux"}},
+        }
 
 
 @pytest.fixture

@@ -31,9 +31,11 @@
 (define %default-lab
   (lab))
 
-(define (evaluate lab kind of)
+(define* (evaluate lab kind of
+                   #:optional host)
   (define arguments
-    (table #:roots (list->vector (map canonicalize-path
+    (table #:host host
+           #:roots (list->vector (map canonicalize-path
                                       (lab-roots lab)))
            #:variants (lab-variants lab)
            #:machines (lab-machines lab)
@@ -50,11 +52,12 @@
             (build-now (graph-files (evaluate lab "check"
                                               '())))))
 
-(define (checked-graph lab kind of)
+(define* (checked-graph lab kind of
+                        #:optional host)
   ;; The command is built from no declaration.
   (unless (string=? kind "command")
     (check lab))
-  (evaluate lab kind of))
+  (evaluate lab kind of host))
 
 (define (lab-data lab kind)
   "Return what LAB answers to a target of KIND that asks for data."
@@ -72,5 +75,7 @@
 (define-gexp-compiler (lab-file-compiler (file <lab-file>) system target)
   (lower-object (first (graph-files (checked-graph (file-lab file)
                                                    (file-kind file)
-                                                   (file-of file)))) system
+                                                   (file-of file)
+                                                   (system->host system))))
+                system
                 #:target #f))

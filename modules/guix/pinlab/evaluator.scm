@@ -19,7 +19,7 @@
   #:use-module (srfi srfi-1)
   #:use-module (srfi srfi-26)
   #:use-module (srfi srfi-34)
-  #:export (table build-now request->graph))
+  #:export (table system->host build-now request->graph))
 
 (define (table . fields)
   "Return a JSON object of FIELDS, keywords and values, but for those that are #f."
@@ -28,6 +28,13 @@
     ((_ #f . rest) (apply table rest))
     ((key value . rest) (acons (symbol->string (keyword->symbol key)) value
                                (apply table rest)))))
+
+(define (system->host system)
+  "Return the architecture of SYSTEM, such as \"aarch64-linux\"."
+  (match system
+    ((or "x86_64-linux" "aarch64-linux")
+     (first (string-split system #\-)))
+    (_ (fail (string-append "the pins are not for " system)))))
 
 (define (read-text file)
   (call-with-input-file file
@@ -61,12 +68,24 @@
                  #:url url
                  #:sha256 (pin "sha256")))))
 
+(define %machine
+  (utsname:machine (uname)))
+
+(define (for-this-machine x86_64 aarch64)
+  (match %machine
+    ("x86_64" x86_64)
+    ("aarch64" aarch64)
+    (_ (fail (string-append "the pins are for x86_64 and aarch64, not "
+                            %machine)))))
+
 (define (evaluator-graph)
   "Return the one graph that the evaluator cannot give: its own, and busybox."
+  (define lock
+    (for-this-machine "profiles/pins/trixie.json"
+                      "profiles/pins/trixie.arm64.json"))
+
   (define pins
-    (assoc-ref (json-string->scm (read-text (pinlab-file
-                                             "profiles/pins/trixie.json")))
-               "packages"))
+    (assoc-ref (json-string->scm (read-text (pinlab-file lock))) "packages"))
 
   (define packages
     (with-dependencies '("nix-bin") pins))
@@ -86,6 +105,7 @@
   (define evaluator
     (table #:kind "recipe"
            #:name "evaluator"
+           #:system (string-append %machine "-linux")
            #:busybox "<step:seed>/usr/bin/busybox"
            #:script "<step:script>"
            #:environment (table #:debs debs)))
@@ -136,13 +156,15 @@
 
 (define (evaluator-command home request)
   (let* ((tree (second (force %tools)))
-         (libraries (in-vicinity tree "usr/lib/x86_64-linux-gnu")))
+         (libraries (string-append tree "/usr/lib/" %machine "-linux-gnu"))
+         (loader (for-this-machine "ld-linux-x86-64.so.2"
+                                   "ld-linux-aarch64.so.1")))
     (list (in-vicinity (first (force %tools)) "usr/bin/busybox")
           "env"
           "-i"
           (string-append "HOME=" home)
           (string-append "NIX_CONF_DIR=" home)
-          (in-vicinity libraries "ld-linux-x86-64.so.2")
+          (in-vicinity libraries loader)
           "--library-path"
           (string-append libraries ":" tree "/usr/lib")
           (in-vicinity tree "usr/bin/nix-instantiate")

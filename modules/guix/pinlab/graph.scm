@@ -22,9 +22,6 @@
   #:use-module (srfi srfi-34)
   #:export (graph-files))
 
-(define %system
-  "x86_64-linux")
-
 ;; FIELDS is the step's JSON object, and OTHERS the graph's steps by key.
 (define-record-type <step>
   (make-step fields others) step?
@@ -68,7 +65,8 @@
   (if (field step "input")
       (with-monad %store-monad
                   (return (field step "input")))
-      (lower-object step %system
+      (lower-object step
+                    (%current-system)
                     #:target #f)))
 
 (define (as-input item)
@@ -105,7 +103,7 @@ Guix would write an environment as Latin-1, so that has only FOR-DAEMON."
         (raw-derivation (field step "name")
                         busybox
                         (list "sh" "-c" command busybox file)
-                        #:system %system
+                        #:system (field step "system")
                         #:env-vars for-daemon
                         #:inputs (map as-input
                                       (remove string? needs))
@@ -239,7 +237,7 @@ the name, other fields, the size in RADIX, and the rest."
 (define (lower-file step)
   (mlet %store-monad
         ((location (built-field step "location")))
-        (lower-object (step->local-file step location) %system)))
+        (lower-object (step->local-file step location))))
 
 (define (lower-seed step)
   "No builder exists yet that could unpack busybox, so that is done here."
@@ -249,7 +247,7 @@ the name, other fields, the size in RADIX, and the rest."
 
 (define-gexp-compiler (step-compiler (step <step>) system target)
   (match (field step "kind")
-    ("download" (lower-object (step->origin step) %system))
+    ("download" (lower-object (step->origin step) system))
     ("file" (lower-file step))
     ("seed" (lower-seed step))
     ("recipe" (lower-recipe step))

@@ -32,6 +32,7 @@
                       (copies '())
                       seeds
                       memory
+                      arch
                       (accept '())
                       (limits '()))
   "Return the result of running COMMAND, a list of strings, with the closure of
@@ -45,6 +46,7 @@ above its number in the association list LIMITS."
                            #:copies (map absolute-copy copies)
                            #:seeds seeds
                            #:memory memory
+                           #:arch arch
                            #:accept (list->vector accept)
                            #:limits limits)))
 
@@ -60,7 +62,7 @@ above its number in the association list LIMITS."
 (define (references inputs)
   (list->vector (map (compose (cut string-append "<step:" <> ">") car) inputs)))
 
-(define (measurement-file options derivations)
+(define (measurement-file options derivations system)
   (let* ((outputs (inputs-named '("out" "bin")
                                 (first derivations)))
          (debug (append-map (cut inputs-named
@@ -69,7 +71,8 @@ above its number in the association list LIMITS."
                          #:debug (references debug)))
          (target (table #:kind "measurement"
                         #:of (acons "closure" closure options)))
-         (graph (request->graph (table #:lab '()
+         (graph (request->graph (table #:lab (table #:host (system->host
+                                                            system))
                                        #:targets (vector target)))))
     (first (graph-files graph #f
                         (append outputs debug)))))
@@ -82,5 +85,5 @@ above its number in the association list LIMITS."
                                  #:target #f)
                             (measurement-packages measured))))
         (lower-object (measurement-file (measurement-options measured)
-                                        derivations) system
+                                        derivations system) system
                       #:target #f)))

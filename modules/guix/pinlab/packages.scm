@@ -25,7 +25,7 @@
                        (acons "default-builder"
                               (pinlab-file "modules/guix/default-builder")
                               '()))))
-    (supported-systems '("x86_64-linux"))
+    (supported-systems '("x86_64-linux" "aarch64-linux"))
     (home-page #f)
     (synopsis "Reproducible performance lab")
     (description

@@ -50,7 +50,7 @@
     (inputs (filter-map guix-package
                         '(freedesktop linux)
                         '(elogind libmnl)))
-    (supported-systems '("x86_64-linux"))
+    (supported-systems '("x86_64-linux" "aarch64-linux"))
     (home-page #f)
     (synopsis "Limit incoming background traffic in favour of media streams")
     (description

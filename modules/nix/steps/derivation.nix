@@ -1,9 +1,7 @@
 # Turns a step into a Nix derivation. modules/guix/pinlab/graph.scm does that for Guix.
 with builtins;
 let
-  system = "x86_64-linux";
-
-  writeText = { name, busybox, text, ... }: {
+  writeText = { name, system, busybox, text, ... }: {
     inherit name system text;
     builder = busybox;
     args = [ "sh" "-c" ''"$0" cp "$textPath" "$out"'' busybox ];
@@ -40,7 +38,7 @@ in
     impureEnvVars = download.impureEnvVars ++ [ "NIX_SSL_CERT_FILE" ];
   });
 
-  seed = { name, deb, dataSha256 }: derivation {
+  seed = { name, system, deb, dataSha256 }: derivation {
     inherit name;
     system = "builtin";
     builder = "builtin:unpack-channel";
@@ -54,16 +52,16 @@ in
     preferLocalBuild = true;
   };
 
-  recipe = { name, busybox, script, environment }:
+  recipe = { name, system, busybox, script, environment }:
     derivation (environment // { inherit name system busybox; builder = busybox; args = [ "sh" script ]; });
 
   json = step: derivation (writeText (step // { text = toJSON step.value; }));
 
   # The link between the two has a fixed output, so `step` keeps its store path however `check` changes.
-  afterCheck = { busybox, check, declaration }: step:
+  afterCheck = { system, busybox, check, declaration }: step:
     let
       text = hashString "sha256" (toJSON declaration);
-      checked = fixedOutput (hashString "sha256" text) (writeText { name = "checked"; inherit busybox text; } // { inherit check; });
+      checked = fixedOutput (hashString "sha256" text) (writeText { name = "checked"; inherit system busybox text; } // { inherit check; });
     in
     step // derivation (step.drvAttrs // { inherit checked; });
 }

@@ -43,7 +43,7 @@ let
 in
 {
   download = stepOf "download" (step: step);
-  seed = stepOf "seed" (step: removeAttrs step [ "dataSha256" ]);
+  seed = stepOf "seed" (step: removeAttrs step [ "dataSha256" "system" ]);
   file = fields: stepOf "file" (step: step) (fields // { location = unsafeDiscardStringContext (toString fields.location); });
   recipe = stepOf "recipe" (step: step // { environment = mapAttrs (_: toString) step.environment; });
   json = stepOf "text" (step: removeAttrs step [ "value" ] // { text = toJSON step.value; });

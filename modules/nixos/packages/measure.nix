@@ -11,6 +11,6 @@ stdenv.mkDerivation {
     inherit (program) description;
     mainProgram = "pinlab-measure";
     license = lib.licenses.mit;
-    platforms = [ "x86_64-linux" ];
+    platforms = [ "x86_64-linux" "aarch64-linux" ];
   };
 }

@@ -12,6 +12,6 @@ stdenv.mkDerivation {
     description = "A TLS library for embedded systems";
     homepage = "https://www.wolfssl.com/";
     license = if lib.versionAtLeast version "5.8.2" then lib.licenses.gpl3Plus else lib.licenses.gpl2Plus;
-    platforms = [ "x86_64-linux" ];
+    platforms = [ "x86_64-linux" "aarch64-linux" ];
   };
 }

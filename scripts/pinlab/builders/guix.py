@@ -137,7 +137,7 @@ class Guix:
         evaluator = {file.sha256 for file in trees.files_of("nix")}
         first = [
             (path, seed)
-            for path, seed in self._seeds([*lock.of_every_lab(), *extra_pins]).items()
+            for path, seed in self._seeds(lock.for_guests([*lock.of_every_lab(), *extra_pins], ())).items()
             if f"-{lock.SEED_PACKAGE}_" in path or seed.file.sha256 in evaluator
         ]
         for error in self._add(self._absent(first)).values():

@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _MS_BIND, _MS_REC, _MS_SLAVE = 0x1000, 0x4000, 0x80000
-_MNT_DETACH, _SYS_PIVOT_ROOT, _PR_SET_PDEATHSIG = 2, 155, 1
+_MNT_DETACH, _PR_SET_PDEATHSIG = 2, 1
 _libc = ctypes.CDLL(None, use_errno=True)
 
 # As root, the daemon would want build users. As anyone else, it sandboxes builds in user namespaces.
@@ -32,7 +32,7 @@ _ENVIRONMENT = {
     "TMPDIR": "/gnu/tmp",
     "PATH": "/usr/bin",
     # This machine's /etc/ld.so.cache may name libraries of its own, as in /usr/local.
-    "LD_LIBRARY_PATH": "/usr/lib/x86_64-linux-gnu",
+    "LD_LIBRARY_PATH": f"/usr/lib/{os.uname().machine}-linux-gnu",
     "LC_ALL": "C.UTF-8",
 }
 _QUERIES = {"-R", "--requisites", "--references", "--referrers", "--derivers", "--list-roots"}
@@ -69,7 +69,7 @@ def _enter_root(tree: Path, home: Path) -> None:
     _mount("none", Path("/"), None, _MS_REC | _MS_SLAVE)
     _mount("root", new := home / "view", b"tmpfs", 0)
     (new / old.name).mkdir()
-    _checked(_libc.syscall(_SYS_PIVOT_ROOT, bytes(new), bytes(new / old.name)), "pivot_root")
+    _checked(_libc.pivot_root(bytes(new), bytes(new / old.name)), "pivot_root")
     tree, home = (old / path.relative_to("/") for path in (tree, home))
     for folder in ("/proc", "/usr"):
         os.mkdir(folder)

@@ -93,7 +93,7 @@ def pinned(substitutes: bool = False) -> Installation:
     launcher = (sys.executable, "-I", "-S", str(Path(__file__).with_name("guix_root.py")))
     flag = "--substitutes" if substitutes else "--no-substitutes"
     guix = next(ref for ref in requirements.package_set("guix") if ref.name == "guix")
-    version = lock.read(guix.suite)["packages"]["guix"]["version"]
+    version = lock.of_host(guix.suite)["packages"]["guix"]["version"]
     command = (*launcher, str(tree), str(home), flag)
     return Installation("pinned", command, home, version, _channel("commit"), home / "root")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from pinlab import paths
+from pinlab.architectures import HOST
 from pinlab.builders.guix import Guix
 from pinlab.builders.nix import Nix
 from pinlab.errors import Dropped
@@ -67,7 +68,7 @@ def _planned_by_nix(nix: Nix, arguments: list[str], flakes: list[str]) -> str:
         return said("nix", *arguments, "--dry-run").stderr
     if "check" in arguments and "--no-build" not in arguments:
         paths_of = "checks: map (check: check.drvPath) (builtins.attrValues checks)"
-        checks = said("nix", "eval", "--json", f"{flakes[0]}#checks.x86_64-linux", "--apply", paths_of)
+        checks = said("nix", "eval", "--json", f"{flakes[0]}#checks.{HOST.name}-linux", "--apply", paths_of)
         return said("nix-store", "--realise", "--dry-run", *json.loads(checks.stdout or "[]")).stderr
     if {"run", "shell", "install"}.intersection(arguments):
         return said("nix", "build", "--dry-run", *flakes).stderr

@@ -10,7 +10,6 @@ from pathlib import Path
 
 _MS_BIND, _MS_REC, _MS_SLAVE = 0x1000, 0x4000, 0x80000
 _MNT_DETACH = 2
-_SYS_PIVOT_ROOT = 155
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -37,7 +36,7 @@ def enter(store: Path, store_dir: str, scratch: Path) -> None:
     _mount("root", scratch, b"tmpfs", 0)
     scratch.chmod(0o755)
     (scratch / ".old").mkdir()
-    _checked(_libc.syscall(_SYS_PIVOT_ROOT, bytes(scratch), bytes(scratch / ".old")), "pivot_root")
+    _checked(_libc.pivot_root(bytes(scratch), bytes(scratch / ".old")), "pivot_root")
     Path(store_dir).mkdir(parents=True)
     for entry in Path("/.old").iterdir():
         target = Path("/", entry.name)

@@ -117,7 +117,9 @@ class Workspace:
         # A variant's patches and fragments may lie anywhere.
         named = [file for name in self.catalogue.variants for file in self.catalogue.files_of(name)]
         store = str(self.builder.real_path(self.builder.store_dir))
-        return evaluation_cache.fingerprint([store, self.arguments()], [*folders, *named], self.files)
+        return evaluation_cache.fingerprint(
+            [HOST.name, store, self.arguments()], [*folders, *named], self.files
+        )
 
     def ready(self, targets: Sequence[Target]) -> list[Path | None]:
         """The outputs that `build` has finished before, even where it was then interrupted."""

@@ -40,7 +40,9 @@ def _lab_files(folder: Path, url: str) -> dict[Path, bytes]:
     return files
 
 
-def _ci_files(services: tuple[str, ...], folder: Path, url: str | None, gate: str) -> dict[Path, bytes]:
+def _ci_files(
+    services: tuple[str, ...], folder: Path, url: str | None, gate: str, runner: tuple[str, ...]
+) -> dict[Path, bytes]:
     try:
         arguments = shlex.split(gate)
     except ValueError as error:
@@ -57,7 +59,12 @@ def _ci_files(services: tuple[str, ...], folder: Path, url: str | None, gate: st
     places = {service: workflows.place(service, top) for service in services}
     return {
         file: workflows.text(
-            service, pinlab, runs_in.relative_to(top), arguments, included=workflows.is_included(file)
+            service,
+            pinlab,
+            runs_in.relative_to(top),
+            arguments,
+            included=workflows.is_included(file),
+            runner=runner,
         ).encode()
         for service, file in places.items()
     }
@@ -76,9 +83,17 @@ def _ci_files(services: tuple[str, ...], folder: Path, url: str | None, gate: st
     "--gate", default="", metavar="ARGUMENTS", help="What that job gives `lab gate` after the base."
 )
 @click.option(
+    "--runner",
+    multiple=True,
+    metavar="LABEL",
+    help="A label or tag of that job's runner, such as ubuntu-24.04-arm.",
+)
+@click.option(
     "--pinlab", "url", metavar="FLAKE", help="Where the flake and CI find pinlab.  [default: this copy]"
 )
-def command(folder: Path | None, services: tuple[str, ...], gate: str, url: str | None) -> None:
+def command(
+    folder: Path | None, services: tuple[str, ...], gate: str, runner: tuple[str, ...], url: str | None
+) -> None:
     """Make a lab of your own in DIR, a CI job, or both.
 
     A lab is a flake with a subject, two variants and a scenario. Inside it, every `lab` command knows its declarations
@@ -90,14 +105,14 @@ def command(folder: Path | None, services: tuple[str, ...], gate: str, url: str 
       lab init perf --ci gitlab --pinlab git+https://example.org/pinlab
       lab init --ci github --gate '--source mylib=. -- mylib-bench'
     """
-    if not services and (gate or not folder):
-        raise InputError("give DIR for a lab, or --ci for a CI job; --gate goes with the latter")
+    if not services and (gate or runner or not folder):
+        raise InputError("give DIR for a lab, or --ci for a CI job; --gate and --runner go with the latter")
     if not folder and not gate and not current_lab():
         raise InputError(
             "outside a lab, say what CI measures, as in --gate '--source mylib=. -- mylib-bench'"
         )
     lab = _lab_files(folder, url or _this_pinlab()) if folder else {}
-    jobs = _ci_files(services, folder or Path(), url, gate) if services else {}
+    jobs = _ci_files(services, folder or Path(), url, gate, runner) if services else {}
     if taken := [str(file.relative_to(folder or "")) for file in lab if file.exists(follow_symlinks=False)]:
         raise InputError(f"{folder} already has {', '.join(taken)}; choose another folder")
     for file in (file for file in jobs if file.exists(follow_symlinks=False)):

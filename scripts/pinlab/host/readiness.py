@@ -1,12 +1,12 @@
 """Checks of this machine. Each says what it found and, if that is a problem, the fix."""
 
 import os
-import platform
 import shutil
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pinlab import paths
+from pinlab.architectures import HOST
 from pinlab.errors import LabError
 from pinlab.host import namespaces
 
@@ -32,10 +32,8 @@ def quick_checks() -> list[Finding]:
 
 
 def architecture() -> Finding:
-    machine = platform.machine()
-    if machine == "x86_64":
-        return Finding("processor", "ok", "x86-64")
-    return Finding("processor", "error", f"the pins are for x86-64, not {machine}", "use an x86-64 machine")
+    """scripts/bootstrap/tools.sh has refused those without pins."""
+    return Finding("processor", "ok", HOST.name)
 
 
 def disk() -> Finding:
@@ -65,9 +63,12 @@ def user_namespaces() -> Finding:
 def kvm(device: Path = Path("/dev/kvm")) -> Finding:
     """Only looks: on some machines the device opens, and guests then hang."""
     if not device.exists():
-        return Finding(
-            "kvm", "ok", f"no {device}, which only `--accel kvm` needs", "for it, load kvm_intel or kvm_amd"
+        fix = (
+            "load kvm_intel or kvm_amd"
+            if HOST.name == "x86_64"
+            else "use a machine that offers virtualisation"
         )
+        return Finding("kvm", "ok", f"no {device}, which only `--accel kvm` needs", f"for it, {fix}")
     if not os.access(device, os.R_OK | os.W_OK):
         return Finding(
             "kvm",

@@ -116,6 +116,11 @@ def read(suite: str, folder: Path = FOLDER) -> Lock:
     return cast(Lock, document)
 
 
+def of_host(suite: str, folder: Path = FOLDER) -> Lock:
+    """The suite's packages that run on this machine."""
+    return read(str(Scope(suite, HOST.name)), folder)
+
+
 def read_all(folder: Path = FOLDER) -> dict[str, Lock]:
     return {path.stem: read(path.stem, folder) for path in sorted(folder.glob("*.json"))}
 

@@ -27,7 +27,7 @@ def to_record(workspace: Workspace, jobs: Sequence[Job], made: Record, result: P
     """For `Record.downloads`. Nothing is built for this, and a warm run evaluates nothing."""
     if not jobs or whole_graph(result, (job.backend for job in jobs)):
         return None
-    key = short_key(made.key, workspace.fingerprint() if made.left_out else "")
+    key = short_key(made.key, made.host, workspace.fingerprint() if made.left_out else "")
     cache_use.mark(kept := packing.folder() / f"{key}.downloads")
     if not kept.exists():
         with cache_use.building():

@@ -26,11 +26,11 @@ from pinlab.upstream import pinning
 _HOST_SETS = ("host", "patchelf", "seed", nix_setup.PINNED["pinned"])
 
 
-def _on_host(pinlab: Path) -> set[str]:
+def _on_host(pinlab: Path, host: str) -> set[str]:
     sets, hashes = read_toml(pinlab / lock.RELATIVE / "sets.toml"), set[str]()
     for name in _HOST_SETS:
         refs = [Ref.parse(text, f"sets.toml: {name}") for text in sets[name]["packages"]]
-        document = lock.read(refs[0].suite, pinlab / lock.RELATIVE)
+        document = lock.read(str(lock.Scope(refs[0].suite, host)), pinlab / lock.RELATIVE)
         pinned = {ref.name for ref in refs} & document["packages"].keys()
         hashes |= {document["packages"][one]["sha256"] for one in lock.closure(document, pinned)}
     return hashes
@@ -46,7 +46,7 @@ def _listed(result: Path) -> tuple[list[PinnedFile], list[PinnedFile]]:
     files = sorted({(file.sha256, file.store_name): file for file in files}.values())
     graph = whole_graph(result, (cell.backend for cell in store.load(result).cells))
     built_from = in_graph(json.loads(graph.read_bytes())) if graph else made.downloads
-    needed = {*_on_host(labs[0]), *(built_from or ())}
+    needed = {*_on_host(labs[0], made.host), *(built_from or ())}
     others = [file for file in files if file.sha256 not in needed] if built_from is None else []
     return [file for file in files if file.sha256 in needed], others
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from pinlab.architectures import HOST
 from pinlab.archives import packing, storing
 from pinlab.builders.workspace import Workspace
 from pinlab.errors import LabError
@@ -46,6 +47,7 @@ def _describe(
             inputs=[_packed(one) for one in given],
             left_out=[os.fsencode(name).decode(errors="replace") for name in left_out],
             accelerator=options.accelerator,
+            host=HOST.name,
             request=asked,
             piped=request.piped(jobs),
         )

@@ -29,7 +29,11 @@ def write(
     if not targets or any(map(_may_declare, made.left_out)):
         return
     # A record that lacks nothing decides its graph, so a warm run evaluates nothing.
-    kept = packing.folder() / "graphs" / short_key(made.key, workspace.fingerprint() if made.left_out else "")
+    kept = (
+        packing.folder()
+        / "graphs"
+        / short_key(made.key, made.host, workspace.fingerprint() if made.left_out else "")
+    )
     cache_use.mark(kept)
     if not (kept / record.GRAPH).exists():
         with cache_use.building():
@@ -78,11 +82,10 @@ def _placer(workspace: Workspace, inputs: Sequence[Path], made: Record) -> Calla
 
 def relocated(steps: Steps, place: Callable[[str], Place | None]) -> Steps:
     """The same steps, but that local files come out of the record's archives."""
-    [busybox] = {step["busybox"] for step in steps.values() if "busybox" in step}
+    [(busybox, system)] = {(step["busybox"], step["system"]) for step in steps.values() if "busybox" in step}
+    host = {"busybox": busybox, "system": system}
     script = (paths.ROOT / "modules/recipes/unpack-record.sh").read_text()
-    added: Steps = {
-        "unpack": {"kind": "text", "name": "unpack-record.sh", "busybox": busybox, "text": script}
-    }
+    added: Steps = {"unpack": {"kind": "text", "name": "unpack-record.sh", **host, "text": script}}
 
     def unpacked(tree: Tree) -> str:
         for sha256 in tree.archives:
@@ -91,7 +94,7 @@ def relocated(steps: Steps, place: Callable[[str], Place | None]) -> Steps:
         added[key := short_key(*tree.archives)] = {
             "kind": "recipe",
             "name": "record",
-            "busybox": busybox,
+            **host,
             "script": "<step:unpack>",
             "environment": {"archives": " ".join(f"<step:{sha256}>" for sha256 in tree.archives)},
         }

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pinlab.architectures import FIRST
 from pinlab.errors import InputError
 from pinlab.files import short_key
 from pinlab.results import store
@@ -44,6 +45,8 @@ class Record(BaseModel):
     """Sources, patches and copies. `request` names them by position."""
     left_out: list[str]
     accelerator: str
+    host: str = FIRST
+    """The architecture whose tools the graph and `downloads` name."""
     request: dict[str, Any]
     """What was run. Only the record's own pinlab reads this, but for its `pins`."""
     piped: list[Sha256] = []

@@ -1,5 +1,6 @@
 """A CI service's file that runs the gate."""
 
+import json
 import re
 import shlex
 from collections.abc import Sequence
@@ -55,14 +56,27 @@ def _words(words: Sequence[str]) -> str:
     return shlex.join(words).replace("${{", "$''{{")
 
 
+def _labels(labels: Sequence[str]) -> str:
+    """As a YAML list. Either service would expand what follows a `$`."""
+    if unfit := [one for one in labels if not one.strip() or not one.isprintable() or "$" in one]:
+        raise InputError(f"--runner: {unfit[0]!r} is no runner's label; give one such as ubuntu-24.04-arm")
+    return json.dumps(list(labels), ensure_ascii=False)
+
+
 def _template(name: str) -> str:
     return (paths.ROOT / f"templates/ci/{name}.yml").read_text()
 
 
 def text(
-    service: str, pinlab: GitAddress, folder: Path, arguments: Sequence[str], *, included: bool = False
+    service: str,
+    pinlab: GitAddress,
+    folder: Path,
+    arguments: Sequence[str],
+    *,
+    included: bool = False,
+    runner: Sequence[str] = (),
 ) -> str:
-    """The gate runs in `folder`, which is relative to the repository's top.
+    """The gate runs in `folder`, which is relative to the repository's top, on a runner with the labels `runner`.
 
     An `included` GitLab job is in `.post`. Every project has that stage, and GitLab starts no pipeline for it alone,
     which would let a merge through without the project's own jobs.
@@ -72,7 +86,9 @@ def text(
         "REVISION": _words([pinlab.revision]),
         "STAGE": ".post" if included else "test",
         "WORKFLOW": "" if included else _template("gitlab-workflow"),
-        "KEY": short_key(*pinlab, str(folder), *arguments),
+        "RUNNER": _labels(runner) if runner else "ubuntu-24.04",
+        "TAGS": f"  tags: {_labels(runner)}\n" * bool(runner),
+        "KEY": short_key(*pinlab, str(folder), *arguments, *runner),
         "ENTER": f"cd {_words([f'./{folder}'])} && " * bool(folder.parts),
         "ARGUMENTS": f" {_words(arguments)}" * bool(arguments),
     }

@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pinlab import paths
+from pinlab.architectures import HOST
 from pinlab.downloads import deb
 from pinlab.errors import LabError
 from pinlab.files import locked, short_key
@@ -25,8 +26,8 @@ from pinlab.pins.lock import PinnedFile
 
 # Part of every tree's name: raise it when trees are laid out differently.
 LAYOUT = "3"
-LIBRARIES = "usr/lib/x86_64-linux-gnu"
-LOADER = f"{LIBRARIES}/ld-linux-x86-64.so.2"
+LIBRARIES = HOST.libraries
+LOADER = f"{LIBRARIES}/{HOST.loader}"
 # Debian reaches BLAS and LAPACK through alternatives, which only an installation sets up.
 LIBRARY_PATH = (LIBRARIES, f"{LIBRARIES}/blas", f"{LIBRARIES}/lapack", "usr/lib")
 UNUSED = re.compile(
@@ -63,7 +64,7 @@ def make(packages: list[Path], work: Path, root: Path) -> None:
 
 def files_of(*sets: str) -> list[PinnedFile]:
     refs = [ref for name in sets for ref in requirements.package_set(name)]
-    document = lock.read(refs[0].suite)
+    document = lock.of_host(refs[0].suite)
     wanted = {ref.name for ref in refs}
     # `lab pin` itself runs on the host set, so a new name in it must not keep the lab from starting.
     if "host" in sets and (unpinned := wanted - document["packages"].keys()):
@@ -152,7 +153,7 @@ def _inspect(path: Path) -> tuple[bool, bool]:
 
 
 def _patchelf(root: Path, *arguments: str | Path) -> str:
-    loader = [str(root / LOADER), "--library-path", "$ORIGIN/../lib/x86_64-linux-gnu"]
+    loader = [str(root / LOADER), "--library-path", f"$ORIGIN/../../{LIBRARIES}"]
     done = subprocess.run([*loader, root / "usr/bin/patchelf", *arguments], capture_output=True, text=True)
     if done.returncode:
         raise LabError(f"cannot patch {arguments[-1]}: {done.stderr.strip()}")
