@@ -53,6 +53,7 @@ def made(parent: Path) -> dict[str, str]:
     said = {
         name: f"$ {line}\n{shell(line, folder, status).stdout}" for name, (line, status) in _COMMANDS.items()
     }
+    said["verdict"] = said["gate"].partition("\n\n")[0] + "\n...\n"
     return {name: textwrap.indent(text, ": ").replace("\n\n", "\n:\n") for name, text in said.items()}
 
 
