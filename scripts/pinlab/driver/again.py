@@ -1,24 +1,53 @@
-"""A script may ask for another run in new guests, as when it has found out that its command must be run otherwise."""
+"""A pass may find out that it must be made otherwise. It then runs again in new guests."""
 
 import shutil
 import tempfile
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from pinlab.driver.passes import Pass
+from pinlab.backends.plan import PRIORITISED, Plan
+from pinlab.driver.passes import Pass, run_pass
 
 
-def until_done(run: "Callable[[dict[str, Any], Path], Pass]", settings: dict[str, Any], out: Path) -> "Pass":
-    """A rehearsal leaves the result before it standing. Any other run takes its place."""
-    result = last = run(settings, out)
-    while not last.error and (again := last.findings.again):
-        if again.rehearsal:
+class _Attempt(NamedTuple):
+    plan: Plan
+    settings: dict[str, Any]
+    rehearsal: bool = False
+    """It leaves the result before it standing. Any other takes its place."""
+    warnings: tuple[str, ...] = ()
+
+
+def _next(attempt: _Attempt, done: Pass, settings: dict[str, Any]) -> _Attempt | None:
+    plan, scenario = replace(attempt.plan, late_names={}), attempt.plan.scenario
+    # Priorities keep their effect: unless steady scheduling was asked for, they rule it out.
+    if (process := done.provenance.get(PRIORITISED)) and "scheduler" not in scenario.model_fields_set:
+        warning = (
+            f"the process '{process}' was given a priority, so the kernel's own scheduler was used; "
+            'choose it with --scheduler kernel, or scheduler = "kernel"'
+        )
+        plan = replace(plan, scenario=scenario.model_copy(update={"scheduler": "kernel"}))
+        return _Attempt(plan, settings, warnings=(warning,))
+    # Calls are followed as they happen, so names must be known by then. The guest does just the same again.
+    if done.late_names and not (attempt.plan.late_names or attempt.rehearsal or plan.debug):
+        return attempt._replace(plan=replace(plan, late_names=done.late_names))
+    if (asked := done.findings.again) and not done.error:
+        return _Attempt(plan, settings | asked.settings, asked.rehearsal, attempt.warnings)
+    return None
+
+
+def until_done(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Path) -> Pass:
+    attempt = _Attempt(plan, settings)
+    result = last = run_pass(plan, size, settings, seed, out)
+    while following := _next(attempt, last, settings):
+        attempt = following
+        if attempt.rehearsal:
             with tempfile.TemporaryDirectory(prefix="rehearsal-") as folder:
-                last = run(settings | again.settings, Path(folder))
+                last = run_pass(attempt.plan, size, attempt.settings, seed, Path(folder))
             result.findings.unjudged = last.findings.unjudged
         else:
             shutil.rmtree(out)
-            result = last = run(settings | again.settings, out)
-    return last if last.error else result
+            result = last = run_pass(attempt.plan, size, attempt.settings, seed, out)
+    result = last if last.error else result
+    result.findings.warnings += attempt.warnings
+    return result

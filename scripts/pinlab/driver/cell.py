@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from pinlab.backends.base import Counts
-from pinlab.backends.plan import PRIORITISED, Plan
+from pinlab.backends.plan import Plan
 from pinlab.declarations.scenarios import Scenario
-from pinlab.driver import benchmarks, profiles, second_pass, time_figures
+from pinlab.driver import again, benchmarks, profiles, second_pass, time_figures
 from pinlab.driver.files_run import FilesRun
-from pinlab.driver.passes import Pass, run_pass
+from pinlab.driver.passes import Pass
 from pinlab.results.model import Cell
 from pinlab.results.profile import UNNAMED
 
@@ -57,25 +57,10 @@ class CellRun:
     def error(self) -> str | None:
         return next((one.error for one in self.passes if one.error), None)
 
-    def _run_pass(self, plan: Plan, seed: int, out: Path) -> Pass:
-        """Priorities keep their effect: unless steady scheduling was asked for, they rule it out."""
-        scenario = plan.scenario
-        result = run_pass(plan, self.size, self.settings, seed, out)
-        if not (process := result.provenance.get(PRIORITISED)) or "scheduler" in scenario.model_fields_set:
-            return result
-        shutil.rmtree(out)
-        plan = replace(plan, scenario=scenario.model_copy(update={"scheduler": "kernel"}))
-        result = run_pass(plan, self.size, self.settings, seed, out)
-        result.findings.warnings.append(
-            f"the process '{process}' was given a priority, so the kernel's own scheduler was used; "
-            'choose it with --scheduler kernel, or scheduler = "kernel"'
-        )
-        return result
-
     def _run_aside(self, plan: Plan, seed: int, name: str) -> Pass:
         with tempfile.TemporaryDirectory(prefix="pass-") as folder:
             try:
-                result = self._run_pass(plan, seed, Path(folder))
+                result = again.until_done(plan, self.size, self.settings, seed, Path(folder))
             except KeyboardInterrupt:
                 shutil.copytree(folder, self.out / f"stopped-{name}")
                 raise
@@ -92,9 +77,11 @@ class CellRun:
 
     def attempt(self, seed: int, first: bool) -> Pass:
         """Artefacts are kept from the first pass, and from one that fails."""
-        plan = self.plan
-        done = self._run_pass(plan, seed, self.out) if first else self._run_aside(plan, seed, f"seed-{seed}")
-        return self.with_second_pass(done, plan.tools.get(second_pass.SNAPSHOT))
+        if first:
+            done = again.until_done(self.plan, self.size, self.settings, seed, self.out)
+        else:
+            done = self._run_aside(self.plan, seed, f"seed-{seed}")
+        return self.with_second_pass(done, self.plan.tools.get(second_pass.SNAPSHOT))
 
     def run(self, seed: int) -> None:
         self.passes.append(self.attempt(seed, first=not self.passes))

@@ -1,12 +1,11 @@
 """One pass: a script run once, with one seed, from nothing to nothing left behind."""
 
 import contextlib
-import shutil
 import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from pinlab.backends.console import OUT_OF_MEMORY, console_tails
 from pinlab.backends.errors import GuestFailure
 from pinlab.backends.plan import LateNames, Plan
 from pinlab.backends.timing import Timing
-from pinlab.driver import again, environment, prompt
+from pinlab.driver import environment, prompt
 from pinlab.driver.errors import RequestedAssertionFailed, WatchdogExpired
 from pinlab.driver.lab import Findings, Lab
 from pinlab.driver.logger import Logger
@@ -89,21 +88,6 @@ def _diagnose(backend: Backend, failure: str, out: Path, prefix: str) -> str:
 
 def run_pass(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Path) -> Pass:
     """Artefacts go to `out`. A failure is part of the result; only an interrupt or a full disk is raised."""
-    return again.until_done(
-        lambda given, folder: _run_with_names(plan, size, given, seed, folder), settings, out
-    )
-
-
-def _run_with_names(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Path) -> Pass:
-    result = _run_once(plan, size, settings, seed, out)
-    if not result.late_names or plan.debug:
-        return result
-    # Calls are followed as they happen, so names must be known by then. The guest does just the same again.
-    shutil.rmtree(out)
-    return _run_once(replace(plan, late_names=result.late_names), size, settings, seed, out)
-
-
-def _run_once(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Path) -> Pass:
     result, backend = Pass(seed), None
     prefix = f"{plan.tracer}-pass." if plan.tracer else ""
     out = out.absolute()

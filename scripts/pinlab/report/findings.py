@@ -7,10 +7,11 @@ from pinlab.analysis import growth, ranking, verdict
 from pinlab.analysis.compare import CellComparison
 from pinlab.analysis.parts import WHOLE
 from pinlab.analysis.verdict import MetricChange, central
-from pinlab.report import wording
+from pinlab.report import memory, wording
 from pinlab.report.reasons import Reasons
 from pinlab.report.runs import Runs
 from pinlab.results import metrics
+from pinlab.results.memory import JUDGED
 from pinlab.results.model import Cell
 from pinlab.results.selection import short_name, spell, varying_axes
 
@@ -138,6 +139,18 @@ def _subject(comparison: CellComparison, axes: list[str]) -> str:
     return f"{short_name(new, axes)} against {short_name(base, varying_axes([base, new]))}"
 
 
+def _own_line(comparison: CellComparison, changes: list[tuple[str, MetricChange]]) -> str:
+    name, change = changes[0]
+    sign = 1 if change.delta > 0 else -1
+    # Instructions explain no amount of memory.
+    if change.unit == "bytes":
+        return "".join(memory.culprits(comparison, {name}.intersection(JUDGED), sign)[:1])
+    behind = comparison.behind(name)
+    reasons = Reasons(comparison, [behind[0] if behind else WHOLE], [])
+    waits = reasons.time_culprits(sign, 1) if metrics.TIME in dict(changes) else []
+    return "".join(waits or reasons.own_culprits(sign, 1))
+
+
 def _differences(comparison: CellComparison, headline: list[str], axes: list[str]) -> Iterator[Finding]:
     """One finding for the cell's losses, and one for its gains. The larger comes first."""
     subject = _subject(comparison, axes)
@@ -151,11 +164,7 @@ def _differences(comparison: CellComparison, headline: list[str], axes: list[str
             f"{name} went from {wording.number(change.base)} to {wording.number(change.new)} "
             f"{wording.unit_and_clock(change)}; {wording.evidence(change)}."
         )
-        behind = comparison.behind(name)
-        reasons = Reasons(comparison, [behind[0] if behind else WHOLE], [])
-        sign = 1 if change.delta > 0 else -1
-        waits = reasons.time_culprits(sign, 1) if metrics.TIME in dict(changes) else []
-        own_line = "".join(waits or reasons.own_culprits(sign, 1))
+        behind, own_line = comparison.behind(name), _own_line(comparison, changes)
         if behind and behind[1]:
             evidence += f" Largest by function in {behind[0]}: {wording.functions(behind[1][:2])}."
         if metrics.CYCLES in dict(changes) and (cycles := comparison.cycles()):
