@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The answer to `memory`. backends/exact/ledger.py reads it, and docs/reference/memory.org lists its rows. */
+/* The answer to `memory`. backends/exact/ledger.py reads it, and docs/reference/exact.org lists its rows. */
 #include "accounts.h"
 #include "detail.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The modelled machine's disk: a Crucial T500 under ext4. docs/reference/disk.org has the source of each figure. */
+/* The modelled machine's disk: a Crucial T500 under ext4. docs/reference/time.org has the source of each figure. */
 #ifndef SSD_H
 #define SSD_H
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Replays what the guest's threads did, on the clock of the modelled machine. Like the model of a core, it knows
- * nothing of QEMU. docs/reference/time.org has the rules. All times are in the unit of an event's work.
+ * nothing of QEMU. docs/reference/exact.org has the rules. All times are in the unit of an event's work.
  */
 #ifndef REPLAY_H
 #define REPLAY_H
