@@ -5,6 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import guests
 from pinlab import paths
 from pinlab.results.profile import Profile
 
@@ -15,6 +16,8 @@ ONE_SEED = ("--seeds", "1")
 
 def lab(*arguments, status=0, env=None, cwd=None, root=ROOT):
     """The finished process. `status` is the exit status that it must have, or None for any."""
+    if arguments and arguments[0] in ("run", "measure", "gate") and "--arch" not in arguments:
+        arguments = (arguments[0], *guests.OPTIONS, *arguments[1:])
     done = subprocess.run(
         [root / "scripts/lab", *map(str, arguments)],
         capture_output=True,

@@ -2,13 +2,16 @@
 
 import subprocess
 
+import guests
 from lab_cli import FIXTURE_LAB, ONE_SEED, run_cells
 
 SOURCE = FIXTURE_LAB / "tests/scenarios/known-threads/threads/threads.c"
 
 
 def build(folder):
-    subprocess.run(["gcc", "-O2", "-static", "-pthread", "-o", folder / "threads", SOURCE], check=True)
+    subprocess.run(
+        [guests.tool("gcc"), "-O2", "-static", "-pthread", "-o", folder / "threads", SOURCE], check=True
+    )
     return folder
 
 

@@ -3,7 +3,13 @@
 import os
 import subprocess
 
+import guests
+
 MAKEFILE = "toy: toy.c\n\t$(CC) $(CFLAGS) -o toy toy.c\n"
+LOOPS = {
+    "x86_64": '"mov %0, %%ecx; 1: dec %%ecx; jnz 1b" : : "i"(TURNS) : "ecx"',
+    "aarch64": '"ldr w9, =%0; 1: subs w9, w9, 1; b.ne 1b" : : "i"(TURNS) : "x9", "cc"',
+}
 SOURCE = """\
 #ifndef TURNS
 #define TURNS {turns}
@@ -14,7 +20,7 @@ __attribute__((noinline)) static void steady(void)
 }}
 __attribute__((noinline)) static void varying(void)
 {{
-	__asm__ volatile("mov %0, %%ecx; 1: dec %%ecx; jnz 1b" : : "i"(TURNS) : "ecx");
+	__asm__ volatile({loop});
 }}
 int main(void)
 {{
@@ -42,7 +48,7 @@ def write(folder, turns, ending=""):
     """`varying` takes two instructions a turn."""
     folder.mkdir(exist_ok=True)
     (folder / "Makefile").write_text(MAKEFILE)
-    (folder / "toy.c").write_text(SOURCE.format(turns=turns) + ending)
+    (folder / "toy.c").write_text(SOURCE.format(turns=turns, loop=LOOPS[guests.ARCH.name]) + ending)
 
 
 def commit(folder, subject, turns, ending=""):

@@ -1,6 +1,6 @@
 """Sets the core model beside llvm-mca on the hottest loops of the lab's subjects, and times the model by itself.
 
-scripts/dev python3 tests/bench/hot_loops.py FOLDER
+scripts/dev python3 tests/bench/hot_loops.py zen3|n1 FOLDER
 
 Streams are recorded into FOLDER unless it holds some. Needs what model_table.py needs.
 """
@@ -21,20 +21,25 @@ import core_model
 from lab_cli import lab
 
 LOOPS, MOST_BLOCKS, LEAST_TURNS, TURNS = 200, 12, 20, 300
+WOLFSSL = {"x86_64": "wolfssl-intelasm", "aarch64": "wolfssl-armasm"}
 RUNS = (
-    ("tls-throughput",),
-    ("tls-handshake", "--with", "client=gnutls", "--with", "server=wolfssl-intelasm,s2n-tls,openssl"),
-    ("dbus-pingpong", "--with", "bus=dbus-1.16,dbus-broker-37"),
+    "tls-throughput",
+    "tls-handshake --with client=gnutls --with server={wolfssl},openssl",
+    "dbus-pingpong --with bus=dbus-1.16,dbus-broker-37",
 )
 DATA = 0x10000010
 # llvm-mca cannot follow these, or has only a placeholder for them.
-BEYOND_MCA = re.compile(r"call|ret|rep|lock|sys|endbr|pause|rdtsc|cli|sti|pushf|popf|stac|clac|[lms]fence")
+BEYOND_MCA = {
+    "x86_64": r"call|ret|rep|lock|sys|endbr|pause|rdtsc|cli|sti|pushf|popf|stac|clac|[lms]fence",
+    "aarch64": r"blr?\s|e?ret|svc|isb|d[ms]b|dc\s|tlbi|cas|swp|(ld|st)(add|clr|eor|set)|stl?x",
+}
 
 
-def record(folder):
+def record(arch, folder):
     for index, arguments in enumerate(RUNS):
-        options = ("--fresh", "--seeds", 1, "--trace", "none", "--out", folder / str(index))
-        lab("run", *arguments, *options, env={"PINLAB_RECORD_MODEL": folder.resolve()})
+        options = ("--arch", arch, "--fresh", "--seeds", 1, "--trace", "none", "--out", folder / str(index))
+        words = arguments.format(wolfssl=WOLFSSL[arch]).split()
+        lab("run", *words, *options, env={"PINLAB_RECORD_MODEL": folder.resolve()})
 
 
 def loops_in(stream):
@@ -74,10 +79,10 @@ def hottest(processor, streams):
             turns[code_of(loop)] += count
             loops[code_of(loop)] = loop
     listings = dict(zip(loops, model_table.disassembled(processor, loops), strict=True))
-    chosen, used = [], set()
+    chosen, used, beyond = [], set(), re.compile(BEYOND_MCA[processor["architecture"]])
     for code in sorted(loops, key=lambda code: -turns[code] * len(listings[code])):
         blocks = {code_of([block]) for block in loops[code]}
-        if listings[code] and not any(map(BEYOND_MCA.match, listings[code])) and not blocks & used:
+        if listings[code] and not any(map(beyond.match, listings[code])) and not blocks & used:
             chosen.append((loops[code], listings[code]))
             used |= blocks
     if len(chosen) < LOOPS:
@@ -96,11 +101,15 @@ def modelled(replay, loop):
     return core_model.replay(replay, lines)[1]["cycles"] / TURNS
 
 
-def main(folder, scratch):
+def main(name, folder, scratch):
+    processor = model_table.load(name)
     if not [*folder.glob("*.stream")]:
-        record(folder)
-    streams, processor = sorted(folder.glob("*.stream")), model_table.load("zen3")
-    replay, loops = core_model.build("replay", scratch), hottest(processor, streams)
+        record(processor["architecture"], folder)
+    streams = sorted(folder.glob("*.stream"))
+    replay, loops = (
+        core_model.build("replay", scratch, processor["architecture"]),
+        hottest(processor, streams),
+    )
     reports, _ = model_table.analysed(
         processor, [listing for _, listing in loops], f"-iterations={TURNS}", "-all-views=0", "-summary-view"
     )
@@ -123,5 +132,5 @@ def main(folder, scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as place:
-        (kept := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
-        main(kept, Path(place))
+        (kept := Path(sys.argv[2])).mkdir(parents=True, exist_ok=True)
+        main(sys.argv[1], kept, Path(place))

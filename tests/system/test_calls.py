@@ -4,12 +4,15 @@ from collections import Counter
 
 import pytest
 
+import guests
 from lab_cli import FIXTURE_LAB, profile, run_cells, samples
 from pinlab.results import store
 from pinlab.results.detail import Calls, Lines, Stacks
 from pinlab.results.symbols import function_name
 
 TIMES, SPIN = 100, 1001
+# The instructions that sign a return address and check it, and those that add to a variable.
+SIGNING, ADDING = guests.by_arch(x86_64=(0, 3), aarch64=(2, 5))
 WAYS = (
     "tail",
     "library",
@@ -76,7 +79,7 @@ def test_the_stack_is_whole_again_afterwards(callers, stacks, way):
 
 def test_a_tail_call_is_a_call(callers):
     assert callers("tail", "jumps_last") == {"jumps_first": TIMES}
-    assert callers("tail", "jumps_first", 1) == {"once": TIMES * (SPIN + 3)}
+    assert callers("tail", "jumps_first", 1) == {"once": TIMES * (SPIN + 3 + 2 * SIGNING)}
 
 
 def test_a_stub_and_the_resolver_are_no_callers(callers):
@@ -118,7 +121,7 @@ def test_the_program_before_exec_is_not_under_the_next_ones_name(result):
     rows = load(result, Calls).calls.rows
     assert {call.object for call in rows if (call.process, call.function) == ("callers", "_start")} <= {
         "/usr/local/bin/callers",
-        "/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2",
+        f"/{guests.ARCH.libraries}/{guests.ARCH.loader}",
     }
 
 
@@ -128,7 +131,7 @@ def test_the_program_before_exec_is_not_under_the_next_ones_name(result):
         ("tail", "jumps_last", "{ jumps_last(); }", TIMES),
         ("library", "rand", "sink = rand();", TIMES),
         ("recursion", "odd", "odd(depth - 1)", 5 * TIMES),
-        ("kernel", "asm_exc_page_fault", "*page = 1;", TIMES),
+        ("kernel", guests.PAGE_FAULT, "*page = 1;", TIMES),
         ("marked", "once", "once(arguments[1]);", 0),
     ],
 )
@@ -142,8 +145,8 @@ def test_a_call_has_the_line_that_makes_it(result, region, callee, text, calls):
 
 
 def test_stacks_run_on_into_the_kernel(callers, stacks):
-    assert callers("kernel", "entry_SYSCALL_64")["getppid"] == TIMES
-    assert callers("kernel", "asm_exc_page_fault")["toucher"] == TIMES
+    assert callers("kernel", guests.SYSTEM_CALL)["getppid"] == TIMES
+    assert callers("kernel", guests.PAGE_FAULT)["toucher"] == TIMES
     assert ("_start", "main", "once", "toucher") in stacks("kernel", "handle_mm_fault")
 
 
@@ -166,7 +169,7 @@ def test_a_line_has_its_count_its_inlined_function_and_its_text(result):
     assert text.file == "callers/callers.cc"
     rows = lines.lines.column("instructions").items()
     found = {(line.function, line.inlined): n for line, n in rows if (line.file, line.line) == text[2:4]}
-    assert found == {("once", "folded_in"): [3 * TIMES]}
+    assert found == {("once", "folded_in"): [ADDING * TIMES]}
 
 
 def test_counts_are_identical_without_calls_and_cycles(result, tmp_path):

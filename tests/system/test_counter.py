@@ -2,10 +2,13 @@
 
 import pytest
 
+import guests
 from lab_cli import FIXTURE_LAB, profile, run_cells, samples
 from pinlab.results.profile import INTERRUPTS, Event, Site
 
 PROGRAM = "/usr/local/bin/known"
+CLOCK = guests.by_arch(x86_64="clock_gettime", aarch64="__kernel_clock_gettime")
+SENDTO = guests.by_arch(x86_64="__x64_sys_sendto", aarch64="__arm64_sys_sendto")
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +51,7 @@ def test_receiving_is_no_nodes_work_and_modules_have_names(measured):
         (INTERRUPTS, "softirq")
     }
     assert min(counted(measured, region="switches", process="hardirq", function="hrtimer_wakeup")) > 500
-    assert {site.node for site in sites if site.function == "__x64_sys_sendto"} == {"left"}
+    assert {site.node for site in sites if site.function == SENDTO} == {"left"}
     assert {site.object for site in sites if site.function == "veth_xmit"} == {"[veth]"}
 
 
@@ -74,7 +77,7 @@ def test_pages_come_from_one_list_whatever_ran_before(measured):
 def test_vdso_code_is_named(measured):
     assert counted(measured, region="clocks", object="[memory]") == [0, 0]
     assert counted(measured, region="clocks", function="[vdso]") == [0, 0]
-    assert min(counted(measured, region="clocks", object="[vdso]", function="clock_gettime")) > 20_000
+    assert min(counted(measured, region="clocks", object="[vdso]", function=CLOCK)) > 20_000
 
 
 def test_threads_that_spin_or_yield_give_way_within_one_turn(measured):

@@ -4,11 +4,15 @@ import json
 
 import pytest
 
+import guests
 from lab_cli import FIXTURE_LAB, lab, profile, run_cells
 from pinlab.results import store
 from pinlab.results.detail import Calls, Lines
 
 STEPS = 1 << 16
+# Each step's, from LLVM's figures: a division less its neighbours' time, and three more latencies of a round.
+DIVISION, CHAIN = guests.by_arch(x86_64=(17 - 5 / 6, 12), aarch64=(20 - 3 / 4, 4))
+ROUND, PROCESSOR = guests.by_arch(x86_64=("aesenc", "an AMD Zen 3"), aarch64=("aese", "an Arm Neoverse N1"))
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +34,8 @@ def compared(result, region, *, ways=("quick", "slow"), status=1):
         ("walk", "data cache misses", "misses.l1d", STEPS),
         ("decide", "branch mispredictions", "mispredictions", STEPS / 2),
         ("dispatch", "branch mispredictions", "mispredictions", STEPS / 2),
-        ("halve", "divisions", "cycles.division", (17 - 5 / 6) * STEPS),
-        ("encrypt", "dependency chains", "cycles.chains", 12 * STEPS),
+        ("halve", "divisions", "cycles.division", DIVISION * STEPS),
+        ("encrypt", "dependency chains", "cycles.chains", CHAIN * STEPS),
         ("hop", "TLB misses", "misses.tlb", STEPS),
     ],
 )
@@ -51,11 +55,11 @@ def test_a_miss_is_on_its_line(result):
 def test_a_chain_is_named_with_its_line(result):
     first = compared(result, "encrypt")["cells"][0]["cycles"]["functions"][0]
     [line] = [line for line in first["lines"] if "the chain" in line["text"]]
-    assert first["chain"] == {"instruction": "aesenc", "file": "stalls/stalls.c", "line": line["line"]}
+    assert first["chain"] == {"instruction": ROUND, "file": "stalls/stalls.c", "line": line["line"]}
     said = lab("compare", *(f"{result[0]}:way={way}" for way in ("quick", "slow")), "--region", "encrypt")
-    assert f"encrypt waits for the `aesenc` before it, at {line['location']}." in said.stdout
+    assert f"encrypt waits for the `{ROUND}` before it, at {line['location']}." in said.stdout
     assert "the chain" in (result[0] / "report.html").read_text()
-    assert "Cycles are estimates for an AMD Zen 3." in said.stdout
+    assert f"Cycles are estimates for {PROCESSOR}." in said.stdout
 
 
 def test_a_prefetch_hides_its_miss(result):
@@ -65,10 +69,15 @@ def test_a_prefetch_hides_its_miss(result):
 
 
 def test_the_guest_has_the_models_caches_and_instructions(tmp_path):
-    script = "cat /sys/devices/system/cpu/cpu0/cache/index*/size; grep -owE 'sha_ni|vaes' /proc/cpuinfo"
+    script = (
+        "cat /sys/devices/system/cpu/cpu0/cache/index*/size; grep -owE 'sha_ni|vaes|pmull|sha2' /proc/cpuinfo"
+    )
     run_cells(tmp_path, "--seeds", 1, "--", "sh", "-c", script, command="measure")
     said = next(tmp_path.rglob("stdout.txt")).read_text().split()
-    assert said == ["32K", "32K", "512K", "32768K", "sha_ni", "vaes"]
+    assert said == guests.by_arch(
+        x86_64=["32K", "32K", "512K", "32768K", "sha_ni", "vaes"],
+        aarch64=["64K", "64K", "1024K", "32768K", "pmull", "sha2"],
+    )
 
 
 def test_more_instructions_pass_if_they_take_fewer_cycles(result):
@@ -103,6 +112,7 @@ def test_cycles_add_up_by_line_and_by_call(result):
     assert max(of_hop) - min(of_hop) < 10
 
 
+@guests.on_the_host
 def test_native_gives_a_command_its_processors_and_says_how_many(tmp_path):
     for count, options in {1: (), 2: ("--cpus", 2)}.items():
         out = tmp_path / str(count)

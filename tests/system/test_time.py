@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+import guests
 from lab_cli import ONE_SEED, ROOT, lab, run_cells, samples
 from pinlab.analysis import paths
 from pinlab.analysis.parts import Part
@@ -43,7 +44,7 @@ def text_of(line):
 def test_work_takes_its_cycles(result):
     cycles = store.load_profile(result[0], result[1]["profile"]).estimates.column("cycles")
     work = sum(row[0] for site, row in cycles.items() if site.region == "alone")
-    assert time_of(result, "alone") == pytest.approx(work / 3.2, rel=0.05)
+    assert time_of(result, "alone") == pytest.approx(work / guests.GIGAHERTZ, rel=0.05)
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,13 @@ import shutil
 
 import pytest
 
+import guests
 from lab_cli import FIXTURE_LAB, profile, run_cells, samples
 from pinlab import paths
 
 CALLS, PAGE = 20, 4096
 FLUSH, COMMIT, WRITE, READ = 447_000, 891_000, 23_000, 50_000
-BURN, GIGAHERTZ = 100_003, 3.2
+BURN = guests.by_arch(x86_64=100_003, aarch64=200_006)
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +119,9 @@ def test_work_that_is_put_off_is_counted_once_where_it_was_caused(measured, way)
 @pytest.mark.parametrize("way", ["job", "delayed", "rcu", "chain", "thread"])
 def test_putting_work_off_is_no_gain(measured, way):
     cell, counted = measured
-    nanoseconds = by_seed(counted.estimates.column("cycles"), region="now", function="burn")[0] / GIGAHERTZ
+    nanoseconds = (
+        by_seed(counted.estimates.column("cycles"), region="now", function="burn")[0] / guests.GIGAHERTZ
+    )
     for figure, cost in (("instructions.kernel", BURN), ("time.estimated", nanoseconds)):
         none, later = (min(samples(cell, f"region.{region}.{figure}")) for region in ("cancelled", way))
         assert later - none == pytest.approx(cost, rel=0.15)
@@ -129,6 +132,7 @@ def test_work_that_was_cancelled_or_queued_earlier_is_not(measured, region):
     assert by_seed(measured[1].instructions, region=region, function="burn") == [0, 0]
 
 
+@guests.on_the_host
 def test_files_on_native_are_on_the_hosts_disk_or_the_cell_says_so(tmp_path):
     options = ("--backend", "native", "--seeds", 1, "--budget", 0.1)
     [cell] = run_cells(tmp_path, *options, "--", "stat", "-f", "-c", "%b %S", "/work", command="measure")

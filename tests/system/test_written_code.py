@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import guests
 from call_trees import Tree
 from lab_cli import ONE_SEED, ROOT, run_cells
 
@@ -34,7 +35,10 @@ cp copied.so /tmp/other.so; ./loader /tmp/other.so copied
 def tree(tmp_path_factory):
     folder = tmp_path_factory.mktemp("written")
     shutil.copytree(ROOT / "tests/fixtures/runtimes", folder / "tree")
-    subprocess.run(["sh", "-ec", BUILD], cwd=folder / "tree", check=True)
+    tools = "".join(
+        f'{name}() {{ command {guests.tool(name)} "$@"; }}\n' for name in ("gcc", "objcopy", "strip")
+    )
+    subprocess.run(["sh", "-ec", tools + BUILD], cwd=folder / "tree", check=True)
     options = (*ONE_SEED, "--cpus", 1, "--copy", "tree", "--", "sh", "-ec", RUN)
     run_cells(folder / "out", *options, command="measure", cwd=folder)
     return Tree(folder / "out")

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+import guests
+from pinlab.architectures import ARCHITECTURES
+
 RECOVER = Path(__file__).parents[2] / "modules/recipes/symbols/recover.py"
 BUILD_ID = "ab" + "cd" * 19
 DEBUG_FILE = f"usr/lib/debug/.build-id/ab/{'cd' * 19}.debug"
@@ -52,6 +55,15 @@ constants:
     .section .note.GNU-stack, "", @progbits
 """
 
+ARM_ASSEMBLY = (
+    ASSEMBLY.replace("lea constants(%rip), %rax", "adr x1, constants")
+    .replace("aesenc (%rax), %xmm0", "ldr q1, [x1]")
+    .replace("call", "bl")
+    .replace("dec %edi", "subs w0, w0, 1")
+    .replace("jnz", "b.ne")
+    .replace("pxor %xmm1, %xmm0", "eor v0.16b, v0.16b, v1.16b")
+)
+
 type Functions = dict[str, tuple[int, int]]
 
 
@@ -70,27 +82,32 @@ def functions_in(path: Path) -> Functions:
 @dataclass
 class Library:
     folder: Path
+    arch: str
+
+    def run(self, tool: str, *arguments: str | Path) -> str:
+        return run(guests.tool(tool, self.arch), *arguments)
 
     def compile(self, name: str, sources: Sequence[str], *flags: str) -> list[Path]:
         objects = []
         for number, text in enumerate(sources):
             is_assembly = text == ASSEMBLY
             source = self.folder / f"{name}{number}.{'s' if is_assembly else 'c'}"
-            source.write_text(text if is_assembly else PRELUDE + text)
+            assembly = ARM_ASSEMBLY if self.arch == "aarch64" else ASSEMBLY
+            source.write_text(assembly if is_assembly else PRELUDE + text)
             objects.append(source.with_suffix(".o"))
-            run("gcc", "-O2", "-fno-toplevel-reorder", *flags, "-c", source, "-o", objects[-1])
+            self.run("gcc", "-O2", "-fno-toplevel-reorder", *flags, "-c", source, "-o", objects[-1])
         return objects
 
     def archive(self, sources: Sequence[str], *flags: str, name: str = "libdemo.a") -> None:
         (self.folder / "dev").mkdir(exist_ok=True)
-        run("ar", "rcs", self.folder / "dev" / name, *self.compile(name, sources, "-fPIC", *flags))
+        self.run("ar", "rcs", self.folder / "dev" / name, *self.compile(name, sources, "-fPIC", *flags))
 
     def link(self, sources: Sequence[str], *flags: str | Path, name: str = "libdemo.so.1") -> None:
         (self.folder / "root").mkdir(exist_ok=True)
         objects = self.compile("shared", sources, "-fPIC")
         kind = ["-shared", f"-Wl,-soname,{name}"] if ".so" in name else []
-        run("gcc", *kind, f"-Wl,--build-id=0x{BUILD_ID}", *objects, *flags, "-o", self.folder / "full")
-        run("strip", self.folder / "full", "-o", self.folder / "root" / name)
+        self.run("gcc", *kind, f"-Wl,--build-id=0x{BUILD_ID}", *objects, *flags, "-o", self.folder / "full")
+        self.run("strip", self.folder / "full", "-o", self.folder / "root" / name)
 
     def build(self, *sources: str) -> None:
         self.archive(sources)
@@ -109,9 +126,9 @@ class Library:
         return found
 
 
-@pytest.fixture
-def library(tmp_path: Path) -> Library:
-    return Library(tmp_path)
+@pytest.fixture(params=ARCHITECTURES)
+def library(tmp_path: Path, request: pytest.FixtureRequest) -> Library:
+    return Library(tmp_path, request.param)
 
 
 def test_local_and_exported_functions_are_named(library: Library) -> None:
@@ -137,7 +154,7 @@ def test_relaxed_got_loads_still_match(library: Library) -> None:
     ]
     library.archive(sources, "-fno-plt")
     library.link([], library.folder / "libdemo.a0.o", library.folder / "libdemo.a1.o")
-    assert "addr32" in run("objdump", "-d", library.folder / "full")
+    assert library.arch != "x86_64" or "addr32" in run("objdump", "-d", library.folder / "full")
     assert library.recovered().keys() == {"caller", "callee"}
 
 
@@ -191,7 +208,7 @@ def test_private_copies_from_a_dependency_are_named(library: Library) -> None:
     library.archive([user])
     library.archive([borrowed], name="libbase.a")
     base = library.folder / "libbase.so.2"
-    run("gcc", "-shared", "-Wl,-soname,libbase.so.2", library.folder / "libbase.a0.o", "-o", base)
+    library.run("gcc", "-shared", "-Wl,-soname,libbase.so.2", library.folder / "libbase.a0.o", "-o", base)
     library.link([user, borrowed], "-Wl,--no-as-needed", base)
     assert library.recovered().keys() == {"entry", "borrowed"}
 
@@ -207,7 +224,7 @@ def test_a_program_that_contains_its_library_is_named(library: Library) -> None:
 def test_plt_stubs_are_named_as_objdump_names_them(library: Library) -> None:
     library.build(CALLS, 'unsigned entry(unsigned); void greet(void) { puts("hello"); entry(1); }')
     stubs = {name: at for name, (at, _) in functions_in(library.recover()).items() if name.endswith("@plt")}
-    listing = run("objdump", "-d", library.folder / "full")
+    listing = library.run("objdump", "-d", library.folder / "full")
     assert stubs.keys() >= {"puts@plt", "entry@plt"}
     assert all(f"{address:016x} <{name}>:" in listing for name, address in stubs.items())
 
@@ -226,7 +243,7 @@ def test_a_real_debug_file_is_left_to_do_its_job(library: Library) -> None:
     library.build(CALLS)
     real = library.folder / "root" / DEBUG_FILE
     real.parent.mkdir(parents=True)
-    run("objcopy", "--only-keep-debug", library.folder / "full", real)
+    library.run("objcopy", "--only-keep-debug", library.folder / "full", real)
     assert not library.recover().exists()
 
 

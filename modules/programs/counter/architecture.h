@@ -48,6 +48,8 @@ bool is_kernel_address(uint64_t address);
 bool is_system_call(struct code code);
 bool is_interrupt_return(struct code code);
 void watch_faults(void);
+/* At an entry that several kinds of trap share: the address of a made-up function that names this kind. Or 0. */
+uint64_t kind_of_trap(void);
 /* If the instruction can be one, and at that instruction whether it is. */
 bool is_system_call_return(struct code code);
 bool leaves_system_call(void);

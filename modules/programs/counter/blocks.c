@@ -44,3 +44,17 @@ __attribute__((noinline)) void block_prepare(struct block *block)
 	block->site = site_of(block, &block->instructions[block->length - 1]);
 	g_ptr_array_add(prepared_blocks, block);
 }
+
+struct block *block_made_up(uint64_t address)
+{
+	static GSList *blocks;
+	struct block *block;
+
+	for (GSList *known = blocks; known; known = known->next)
+		if ((block = known->data)->address == address)
+			return block;
+	blocks = g_slist_prepend(blocks, block = g_new(struct block, 1));
+	*block = (struct block){ .kind = KERNEL, .address = address, .end = address };
+	function_find(block);
+	return block;
+}

@@ -119,6 +119,16 @@ static void start(struct block *block)
 	move(&here, &at);
 }
 
+/* Where return addresses are in registers, a function may jump back to its caller, as Go's does after it has preempted. */
+static bool returns_by_jump(const struct block *block)
+{
+	if (slot_size || block->role != MIDDLE || !here.block || here.block->ending != INDIRECT_JUMP || here.node <= ROOT)
+		return false;
+	uint32_t caller = tree_origin(here.node)->from;
+
+	return caller > ROOT && tree_origin(caller)->label == block->label;
+}
+
 static void go_on(struct block *block)
 {
 	if (!here.node) {
@@ -139,11 +149,20 @@ static void go_on(struct block *block)
 		here.site = tree_origin(here.node)->site;
 		here.node = tree_origin(here.node)->from ?: ROOT;
 	}
+	if (returns_by_jump(block)) {
+		move(&here, &(struct position){ .node = tree_origin(here.node)->from, .function = block->function });
+		return;
+	}
 	descend(&here, block, block, block->role == START || block->role == RESOLVER);
 }
 
 __attribute__((noinline)) void calls_arrive(struct block *block, bool counted)
 {
+	/* The kind of trap is called first, and jumps to the entry. */
+	if (G_UNLIKELY(here.pending & TRAPPED)) {
+		here.pending &= ~TRAPPED;
+		calls_arrive(here.block, counted);
+	}
 	if (here.pending & RESUMING)
 		frames_resume(block->kind == KERNEL);
 	if (here.pending & LOST)

@@ -23,13 +23,18 @@ static void catch_up(void)
 
 static __attribute__((noinline)) void on_any_block(struct block *block)
 {
+	static PER_PROCESSOR const struct task *last_task;
+
 	if (context_changed)
 		catch_up();
 	if (counted_now && !block->function)
 		block_prepare(block);
 	if (counted_now && cycles) {
 		timing_leave(block);
-		timing_book();
+		/* The jump that changes tasks is paid for by the next, whose place in the tree is not known yet. */
+		if (last_task == task_current())
+			timing_book();
+		last_task = task_current();
 	}
 	if (here.pending || (calls && counted_now && block->function != here.function))
 		calls_arrive(block, calls && counted_now);

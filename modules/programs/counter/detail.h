@@ -80,6 +80,8 @@ void blocks_init(void);
 struct block *block_of(struct qemu_plugin_tb *translated, size_t start, size_t end, uint32_t item, enum kind kind,
 		       uint64_t address);
 void block_prepare(struct block *block);
+/* Without instructions, for a function of the kernel's that is only a name. */
+struct block *block_made_up(uint64_t address);
 
 /* tree.c: the tree of calls, and what each of its nodes cost. */
 #define ROOT 1
@@ -100,7 +102,7 @@ void tree_settle(void);
 uint64_t tree_instructions(void);
 
 /* frames.c: each task's stack of calls. */
-enum pending { MOVED = 1, STARTING = 2, LOST = 4, RESUMING = 8, FAULTED = 16 };
+enum pending { MOVED = 1, STARTING = 2, LOST = 4, RESUMING = 8, FAULTED = 16, TRAPPED = 32 };
 struct position {
 	struct block *block; /* the last to run in this frame */
 	uint64_t lost_at;

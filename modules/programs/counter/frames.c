@@ -95,16 +95,27 @@ static void free_saved(void *saved)
 	g_free(saved);
 }
 
-static void on_trap(void)
+static void enter_kernel(void)
 {
 	if (here.pending & RESUMING)
 		frames_resume(trapped_in_kernel());
 	frame_push(BY_TRAP, 0);
 }
 
+static void on_trap(void)
+{
+	uint64_t kind = kind_of_trap();
+
+	enter_kernel();
+	if (kind) {
+		here.block = block_made_up(kind);
+		here.pending |= TRAPPED;
+	}
+}
+
 static void on_interrupt(void)
 {
-	on_trap();
+	enter_kernel();
 	stack.frames[stack.depth - 1].apart = true;
 }
 

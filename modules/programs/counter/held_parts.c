@@ -28,7 +28,7 @@ static GByteArray *known;
 
 static enum purpose purpose_of(const struct block *block)
 {
-	if (!block || block->kind != KERNEL)
+	if (!block || block->kind != KERNEL || !block->length)
 		return FOR_OTHER;
 	while (known->len <= block->item)
 		g_byte_array_append(known, &(uint8_t){ 0 }, 1);

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import ClassVar
 
+from pinlab.architectures import ARCHITECTURES
 from pinlab.backends import disks, network, node_files, processes, turns
 from pinlab.backends.agent import Jobs, Operation, Reply
 from pinlab.backends.base import INSPECT_SECONDS, Backend, Guest
@@ -41,7 +42,8 @@ class NamespaceBackend(Backend):
 
     def hub_ip(self, node: str, commands: list[str]) -> None:
         """Runs `ip` commands in the hub, which borrows the program from a node's root."""
-        ip = processes.from_tree(Path(self.hub_folder, self.layer_folders(node)[-1]), "/usr/bin/ip")
+        base = Path(self.hub_folder, self.layer_folders(node)[-1])
+        ip = processes.from_tree(base, "/usr/bin/ip", ARCHITECTURES[self.plan.arch])
         self.agent.must([*ip, "-batch", "-"], stdin="\n".join(commands).encode())
 
     def out_of_time(self, doing: str) -> GuestFailure:

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from pinlab.architectures import FIRST, HOST
+from pinlab.architectures import FIRST, HOST, Architecture
 
 # Without ERMS and FSRM, copies move words instead of bytes, as their real cost would suggest.
 _LEFT_OUT = "rdrand rdseed erms fsrm svm npt pku monitor"
@@ -25,11 +25,11 @@ _PR_SET_PDEATHSIG = 1
 _libc = ctypes.CDLL(None)
 
 
-def from_tree(tree: Path, program: str) -> list[str]:
+def from_tree(tree: Path, program: str, arch: Architecture = HOST) -> list[str]:
     """The command that runs a program of an unpacked tree on that tree's own libraries."""
-    libraries = tree / HOST.libraries
+    libraries = tree / arch.libraries
     search = f"{libraries}:{libraries}/vdeplug"
-    return [str(libraries / HOST.loader), "--library-path", search, f"{tree}{program}"]
+    return [str(libraries / arch.loader), "--library-path", search, f"{tree}{program}"]
 
 
 def qemu(runner: Path, arch: str = FIRST) -> list[str]:

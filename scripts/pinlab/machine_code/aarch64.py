@@ -79,7 +79,7 @@ def _distance(word: int) -> _Field | None:
         return _Field(0, 26, 4)
     if word & 0x7E000000 == 0x36000000:
         return _Field(5, 14, 4)
-    is_near = word & 0x7E000000 in (0x34000000, 0x54000000) or word & 0x3B000000 == 0x18000000
+    is_near = word & 0x7E000000 == 0x34000000 or word >> 24 == 0x54 or word & 0x3B000000 == 0x18000000
     return _Field(5, 19, 4) if is_near else None
 
 

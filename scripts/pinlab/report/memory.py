@@ -15,10 +15,10 @@ from pinlab.report.table import Block, Line
 from pinlab.results.detail import Lines
 from pinlab.results.memory import ALLOCATIONS, HEAP, HEAP_PEAK, JUDGED, LEAKED, PEAK, Memory
 from pinlab.results.model import Cell
+from pinlab.results.symbols import KERNEL_ENTRIES
 
 EXPLAINED = (*JUDGED, ALLOCATIONS)
 _SHOWN, _TEXT_WIDTH = 3, 72
-_KERNEL_ENTRIES = {"asm_exc_page_fault": "page faults", "entry_SYSCALL_64": "system calls"}
 _PARTS = {"anonymous": "anonymous memory", "other": "other kernel memory"}
 _PART_SHARE = 0.05
 
@@ -62,7 +62,8 @@ def sentence(figure: str, share: Share, *, compared: bool) -> str:
     }[figure]
     text = f"{subject(blame)} {deed}"
     if blame.through:
-        text += f", through {_KERNEL_ENTRIES.get(blame.through) or short_name(blame.through)}"
+        event = KERNEL_ENTRIES.get(blame.through)
+        text += f", through {event}s" if event else f", through {short_name(blame.through)}"
     if compared:
         text += f", {'up' if share.delta > 0 else 'down'} from {_amount(figure, share.base)}"
     if share.callers:

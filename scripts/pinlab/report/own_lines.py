@@ -7,16 +7,14 @@ from pinlab.analysis.own_costs import ITSELF, Cost
 from pinlab.analysis.own_lines import Callee, OwnChange
 from pinlab.report import wording
 from pinlab.results.detail import INLINED
+from pinlab.results.symbols import KERNEL_ENTRIES
 
 _TEXT_WIDTH, _NAME_WIDTH = 72, 60
 _SECOND_CALLEE = 0.25  # Of the first one's change.
 _MOST = 2 / 3
 _CYCLES_WORTH_TELLING = 4  # For each instruction.
 _MOST_IN_JSON = 10
-_KERNEL_ENTRIES = {
-    "entry_SYSCALL_64": ("makes", "made", "system call"),
-    "asm_exc_page_fault": ("takes", "took", "page fault"),
-}
+_VERBS = {"system call": ("makes", "made"), "page fault": ("takes", "took")}
 _BRACKETS = re.compile(r"(?<=\w)(?<!operator)<[^<>]*>|(?<=[\w>)])(?<!operator)\([^()]*\)( const)?")
 _RETURN_TYPE = re.compile(r"^[\w:*& ]+ (?<!operator )(?=\w+::|\w+$)")
 
@@ -52,7 +50,8 @@ def _deed(change: OwnChange, callee: Callee) -> str:
         if (change.edited or not change.line or not change.base_line) and not (any(old) and any(new)):
             return f"runs {name}, inlined, which is new" if any(new) else f"no longer runs {name}, inlined"
         return f"spends {'more' if more else 'less'} in {name}, inlined"
-    verb, past, event = _KERNEL_ENTRIES.get(name, ("calls", "called", ""))
+    event = KERNEL_ENTRIES.get(name, "")
+    verb, past = _VERBS.get(event, ("calls", "called"))
 
     def made(count: float) -> str:
         return f"{wording.number(count)} {event}{'s' * (count != 1)}" if event else f"{name} {_times(count)}"

@@ -17,6 +17,11 @@ STORE_ITEM = re.compile(r".*?/store/[0-9a-df-np-sv-z]{32}-([^/]+)")
 _WRAPPED = re.compile(r"\.(.+)-(?:wrapped_*|real)")
 # Of libiberty's demangle.h: with parameters, const and volatile, in any language's style.
 _OPTIONS = 1 | 2 | 256
+KERNEL_ENTRIES = {
+    **dict.fromkeys(["entry_SYSCALL_64", "[system_call]"], "system call"),
+    **dict.fromkeys(["asm_exc_page_fault", "[page_fault]"], "page fault"),
+}
+"""What a call of each of these functions is."""
 
 
 @cache

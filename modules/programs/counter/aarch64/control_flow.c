@@ -14,9 +14,11 @@
 /* movz xzr, #0, with the shift left out */
 #define MOVE_TO_ZERO 0xd280001f
 
-/* The classes of exception after which the next instruction runs, or that come before a block starts. */
+/* Classes of exception. */
 enum { SYSTEM_CALL_32 = 0x11, SYSTEM_CALL_64 = 0x15, USER_FETCH = 0x20, KERNEL_FETCH = 0x21, MISALIGNED_FETCH = 0x22,
-       USER_STEP = 0x32, KERNEL_STEP = 0x33 };
+       USER_ACCESS = 0x24, KERNEL_ACCESS = 0x25, USER_STEP = 0x32, KERNEL_STEP = 0x33, CLASSES = 0x40 };
+
+static uint64_t kinds_of_trap[CLASSES];
 
 const char *const register_names[REGISTERS] = {
 	[ARGUMENT_1] = "x0",	 [ARGUMENT_2] = "x1",	  [ARGUMENT_3] = "x2", [ARGUMENT_4] = "x3",
@@ -93,10 +95,15 @@ bool is_interrupt_return(struct code code)
 	return word_of(code.bytes) == ERET;
 }
 
-/* System calls and all exceptions share their entries. */
+static unsigned int class_of_trap(void)
+{
+	return bits(NAMED_REGISTER("ESR_EL1"), 26, 6);
+}
+
+/* System calls and all exceptions share their entries. These few come between two blocks. */
 static void on_trap(void)
 {
-	switch (bits(NAMED_REGISTER("ESR_EL1"), 26, 6)) {
+	switch (class_of_trap()) {
 	case SYSTEM_CALL_32:
 	case SYSTEM_CALL_64:
 	case USER_FETCH:
@@ -112,7 +119,14 @@ static void on_trap(void)
 
 void watch_faults(void)
 {
+	kinds_of_trap[SYSTEM_CALL_32] = kinds_of_trap[SYSTEM_CALL_64] = kernel_fact("system_call_name");
+	kinds_of_trap[USER_FETCH] = kinds_of_trap[USER_ACCESS] = kinds_of_trap[KERNEL_ACCESS] = kernel_fact("page_fault_name");
 	kernel_watch("trap_entry", on_trap);
+}
+
+uint64_t kind_of_trap(void)
+{
+	return kinds_of_trap[class_of_trap()];
 }
 
 bool is_halt(struct code code)

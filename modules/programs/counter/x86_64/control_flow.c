@@ -115,6 +115,11 @@ void watch_faults(void)
 	kernel_watch("page_fault", on_page_fault);
 }
 
+uint64_t kind_of_trap(void)
+{
+	return 0;
+}
+
 bool is_halt(struct code code)
 {
 	return code.bytes[0] == HLT;

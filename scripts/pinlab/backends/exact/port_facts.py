@@ -59,6 +59,8 @@ def _x86_64(kernel: Kernel) -> Facts:
 
 # In the table `vectors`: from the kernel, from a program of 64 bits, and from one of 32.
 _TRAPS, _INTERRUPTS = (0x200, 0x400, 0x600), (0x280, 0x480, 0x680)
+# Linux never uses the first entries. So they can stand for the kinds of trap that share another.
+_MADE_UP = {"system_call_name": (0x80, "[system_call]"), "page_fault_name": (0x100, "[page_fault]")}
 _ENDING_INTERRUPTS = re.compile(r"(el[01]_interrupt|__el1_irq|_*handle_domain_irq)(\..*)?")
 _KERNEL_START = 0xFFFF800000000000
 # The first page of memory, and by the kernel that moved it there, its `struct page`.
@@ -101,6 +103,7 @@ def _aarch64(kernel: Kernel) -> Facts:
     first_entry = next(entry for since, entry in _FIRST_ENTRY.items() if kernel.version >= since)
     return {
         **found,
+        **{key: [vectors + offset] for key, (offset, _) in _MADE_UP.items()},
         "trap_entry": [vectors + offset for offset in _TRAPS],
         "interrupt_entry": [vectors + offset for offset in _INTERRUPTS],
         "interrupt_exit": _interrupt_exits(kernel, addresses),
@@ -110,6 +113,17 @@ def _aarch64(kernel: Kernel) -> Facts:
         "direct_map": [_FIRST_PAGE - Virt.MEMORY_START],
         "page_array": [first_entry - Virt.MEMORY_START // _PAGE * kernel.btf.size("page")],
     }
+
+
+def with_entries(arch: str, symbols: list[Symbol]) -> list[Symbol]:
+    """The symbols that profiles go by. Each entry of a table of vectors is the start of a function."""
+    if arch != "aarch64":
+        return symbols
+    vectors = next(address for address, name, _ in symbols if name == "vectors")
+    added = [*_MADE_UP.values(), *((offset, "vectors") for offset in (*_TRAPS, *_INTERRUPTS))]
+    return sorted(
+        [*symbols, *((vectors + at, name, "[kernel]") for at, name in added)], key=lambda one: one[0]
+    )
 
 
 def port_arguments(arch: str, kernel: Kernel) -> list[str]:

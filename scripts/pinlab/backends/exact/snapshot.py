@@ -20,7 +20,7 @@ from pinlab.backends.exact.emulator import Emulator
 from pinlab.backends.exact.file_facts import file_arguments
 from pinlab.backends.exact.kernel_facts import code_symbols, counter_arguments
 from pinlab.backends.exact.memory_facts import memory_arguments
-from pinlab.backends.exact.port_facts import Kernel, port_arguments
+from pinlab.backends.exact.port_facts import Kernel, port_arguments, with_entries
 from pinlab.backends.exact.random_facts import random_arguments
 from pinlab.backends.exact.time_facts import time_arguments
 from pinlab.backends.exact.waiting_facts import waiting_arguments
@@ -75,7 +75,9 @@ def _attempt(board: Board, out: Path, patience: float) -> bool:
         emulator.save(out / "state")
     symbols, types = code_symbols(kallsyms.decode()), Btf(btf)
     (out / "symbols").write_text(
-        "".join(f"{address:016x} {name} {owner}\n" for address, name, owner in symbols)
+        "".join(
+            f"{address:016x} {name} {owner}\n" for address, name, owner in with_entries(board.arch, symbols)
+        )
     )
     (out / "vdso").write_bytes(vdso)
     facts = {
