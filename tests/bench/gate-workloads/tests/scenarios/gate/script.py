@@ -71,7 +71,7 @@ def xz():
 def make():
     rules = r"all: $(addsuffix .gz,$(wildcard part-??))\n%%.gz: %%; gzip $<\n"
     server.succeed(f"cd /tmp; split -n 8 data part-; printf '{rules}' >Makefile")
-    measured(server, f"{subject(server, 'make', '--no-print-directory')} -j4 -C /tmp")
+    measured(server, f"{subject(server, 'make', '-b')} -j4 -C /tmp")
     t.assertEqual(digest(server, "cat /tmp/part-*.gz | gzip -d"), digest(server, "cat /tmp/data"))
 
 
