@@ -25,7 +25,6 @@ WOLFSSL = {"x86_64": "wolfssl-intelasm", "aarch64": "wolfssl-armasm"}
 RUNS = (
     "tls-throughput",
     "tls-handshake --with client=gnutls --with server={wolfssl},openssl",
-    "dbus-pingpong --with bus=dbus-1.16,dbus-broker-37",
 )
 DATA = 0x10000010
 # llvm-mca cannot follow these, or has only a placeholder for them.

@@ -10,8 +10,8 @@ from pinlab.results import store
 from pinlab.results.detail import Calls, Lines
 
 STEPS = 1 << 16
-# Each step's, from LLVM's figures: a division less its neighbours' time, and three more latencies of a round.
-DIVISION, CHAIN = guests.by_arch(x86_64=(17 - 5 / 6, 12), aarch64=(20 - 3 / 4, 4))
+# In each step, by LLVM's figures: the time on the divider, and that of four rounds in turn, less other work's.
+DIVISION, CHAIN = guests.by_arch(x86_64=(17 - 5 / 6, 12), aarch64=(5 - 5 / 4, 8 - 6 / 4))
 ROUND, PROCESSOR = guests.by_arch(x86_64=("aesenc", "an AMD Zen 3"), aarch64=("aese", "an Arm Neoverse N1"))
 
 

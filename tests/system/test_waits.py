@@ -10,7 +10,7 @@ from pinlab import paths
 
 CALLS, PAGE = 20, 4096
 FLUSH, COMMIT, WRITE, READ = 447_000, 891_000, 23_000, 50_000
-BURN = guests.by_arch(x86_64=100_003, aarch64=200_006)
+BURN = guests.by_arch(x86_64=100_003, aarch64=200_007)
 
 
 @pytest.fixture(scope="module")

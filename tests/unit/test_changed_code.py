@@ -205,6 +205,12 @@ def test_only_what_an_arm_guest_lacks_is_named(tmp_path, instruction, needs):
     assert instruction_sets.lacking(changed, aarch64.BEYOND_THE_GUEST) == needs
 
 
+def test_a_constant_beside_arm_code_is_part_of_it(tmp_path):
+    gcc, source = guests.tool("gcc", "aarch64"), 'int main(void) {{ __asm__("ldr w9, ={}"); }}'
+    old, new = (build(gcc, tmp_path / name, source.format(name)) for name in ("1234567", "7654321"))
+    assert names(changed_functions(old, new)) == ["main"]
+
+
 def test_a_linkers_fix_for_the_cortex_a53_is_no_change(tmp_path):
     """It moves a load away if its `adrp` ends a page, or, if the data is near, makes that an `adr`."""
     source = """__asm__(".text\\n.balign 4096\\n.skip {}\\n.globl main\\n.type main,%function\\n"
@@ -221,8 +227,9 @@ def test_a_linkers_fix_for_the_cortex_a53_is_no_change(tmp_path):
 
 
 def test_only_programs_with_symbols_show_that_no_code_differs(gcc, tmp_path):
-    assert not changes(gcc, tmp_path, MOVES)
     old, new = [tmp_path / "old"], [tmp_path / "new"]
+    assert not changes(gcc, tmp_path, {'"checked"': '"changed"'}) and not differ_only_in_named_code(old, new)
+    assert not changes(gcc, tmp_path, {"/* inside */": "\n\n"})
     assert differ_only_in_named_code(old, new)
     (script := tmp_path / "new/script.py").write_text("print()")
     assert not differ_only_in_named_code(old, new)

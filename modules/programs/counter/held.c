@@ -6,6 +6,7 @@
 #include "held.h"
 
 #define TAIL_PAGE 1
+#define GFP_MOVABLE 0x08
 #define GFP_RECLAIMABLE 0x10
 
 #define FACTS(FACT)                                                                                       \
@@ -144,7 +145,7 @@ static void on_objects_free(void)
 
 static void on_pages_asked(void)
 {
-	remember((uint32_t)argument(2), 0);
+	remember((uint32_t)argument(2), argument(1) & GFP_MOVABLE);
 }
 
 static void on_pages_made(void)
@@ -152,8 +153,14 @@ static void on_pages_made(void)
 	struct call call;
 	uint64_t page;
 
-	if (recall(&call) && (page = guest_register(RESULT)))
-		held_take_pages(page_address(page), (uint64_t)PAGE << call.first, held_account(held_purpose()));
+	if (!recall(&call) || !(page = guest_register(RESULT)))
+		return;
+	enum purpose purpose = held_purpose();
+
+	/* Some kernels inline the making of a page table into a fault. A program's own pages can be moved. */
+	if (purpose == FOR_ANONYMOUS && !call.second)
+		purpose = FOR_PAGE_TABLES;
+	held_take_pages(page_address(page), (uint64_t)PAGE << call.first, held_account(purpose));
 }
 
 static void on_bulk_pages_asked(void)

@@ -34,8 +34,13 @@ BEYOND_THE_GUEST = {
 
 # Where Capstone 5's cs_insn has its two texts. The soname holds its layout.
 _LIBRARY, _ARM64, _MNEMONIC_AT, _OPERANDS_AT = "libcapstone.so.5", 1, 42, 74
+# By an instruction's highest byte.
+_LITERAL_LOAD = re.compile(rb"[\x18\x58\x98\x1c\x5c\x9c]")
 _PAGE, _STACK, _FRAME = 4096, 31, 29
-_KEPT_BY_CALLS = range(19, 30)
+# A compiler that knows the callee keeps values in any of the others.
+_RESULTS = (0, 1)
+# Work on vectors, branches, and conditional comparisons.
+_WITHOUT_RESULT = ((0x0E000000, 0x0E000000), (0x1C000000, 0x14000000), (0x3FE00000, 0x3A400000))
 
 
 class _Field(NamedTuple):
@@ -120,8 +125,8 @@ def _after(word: int, address: int, held: _Held) -> _Held:
     if _is_adr(word):
         return held | {result: _adr_target(word, address)}
     if word & 0xFC000000 == 0x94000000 or word & 0xFEFF0000 == 0xD63F0000:
-        return {key: one for key, one in held.items() if isinstance(key, tuple) or key in _KEPT_BY_CALLS}
-    if not held or word & 0x0E000000 == 0x0E000000 or word & 0x1C000000 == 0x14000000:
+        return {key: one for key, one in held.items() if key not in _RESULTS}
+    if not held or any(word & mask == value for mask, value in _WITHOUT_RESULT):
         return held
     if word & 0x0A000000 == 0x08000000:
         return _after_access(word, held)
@@ -193,6 +198,16 @@ def without_erratum_fixes(code: bytes, start: int, read: Callable[[int, int], by
     return bytes(fixed)
 
 
+def literals(code: bytes, start: int, read: Callable[[int, int], bytes]) -> bytes:
+    """The constants that it loads from beside the code, which other architectures hold in an instruction."""
+    return b"".join(
+        read(start + at + _Field(5, 19, 4).of(word), 4 << (word >> 30 if word >> 26 & 1 else word >> 30 & 1))
+        for match in _LITERAL_LOAD.finditer(code[3::4])
+        for at in [4 * match.start()]
+        for word in struct.unpack_from("<I", code, at)
+    )
+
+
 class Decoder(Decoding):
     def __init__(self) -> None:
         self._capstone, self._handle = libraries.load(_LIBRARY), ctypes.c_size_t()
@@ -240,6 +255,8 @@ def _numbers(word: int, code: bytes, at: int, start: int) -> tuple[int, tuple[Nu
         return field.mask, (number,)
     if word & 0x7FE00000 == 0x52800000:
         return 0x1FFFE0, (Number("argument", word >> 5 & 0xFFFF),)
+    if word & 0xFFE00000 == 0xF2800000:  # A `movk`, with which a linker may place a thread's variable.
+        return 0x1FFFE0, (Number("constant", word >> 5 & 0xFFFF),)
     return 0, ()
 
 

@@ -69,6 +69,7 @@ class Function:
     """With its aliases, as people read them. A function's clones and its cold part have its name."""
     start: int
     code: bytes
+    literals: bytes = b""
 
     @property
     def name(self) -> str:
@@ -159,9 +160,16 @@ class Binary:
         names, size, section = self._extents[start]
         size = size or min(next_start, section.span.stop) - start
         code = self._bytes(section, start, size)
-        if self._is_arm and self.is_linked:
-            code = aarch64.without_erratum_fixes(code, start, partial(self._bytes, section))
-        return Function(self, frozenset(names), start, code)
+        if not self._is_arm or not self.is_linked:
+            return Function(self, frozenset(names), start, code)
+        code = aarch64.without_erratum_fixes(code, start, read := partial(self._bytes, section))
+        return Function(self, frozenset(names), start, code, aarch64.literals(code, start, read))
+
+    @property
+    def data(self) -> list[bytes]:
+        """Its constants, and the first values of its variables."""
+        sections = (one for one in self._sections.values() if one.name in (".rodata", ".data"))
+        return [self._bytes(one, one.span.start, len(one.span)) for one in sections]
 
     def _bytes(self, section: _Section, address: int, size: int) -> bytes:
         offset = section.file_offset + address - section.span.start

@@ -41,9 +41,13 @@ def _binaries(files: dict[str, Path], trees: Sequence[Path]) -> Iterator[Binary]
 
 
 def differ_only_in_named_code(old: Sequence[Path], new: Sequence[Path]) -> bool:
-    """Then `changed_functions` overlooks no code. A script, a kernel or a stripped program could hide some."""
-    files = {path: file for path, file in _differing(old, new)[1].items() if not path.endswith(".a")}
-    return sum(one.has_symbol_table for one in _binaries(files, new)) == len(files)
+    """Then `changed_functions` overlooks nothing, as it would in data, a script or a stripped program."""
+    before, after = _differing(old, new)
+    was, now = (
+        {one.path: one.data for one in _binaries(files, trees) if one.has_symbol_table}
+        for files, trees in ((before, old), (after, new))
+    )
+    return was == now and all(path in now or path.endswith(".a") for path in before | after)
 
 
 def changed_functions(old: Sequence[Path], new: Sequence[Path]) -> dict[Function, bool]:

@@ -16,7 +16,7 @@ type Offsets = tuple[int, int]
 
 
 def is_same(old: Function, new: Function) -> bool:
-    return old.code == new.code or _Walk(old, new).finds_no_difference()
+    return old.literals == new.literals and (old.code == new.code or _Walk(old, new).finds_no_difference())
 
 
 def _same_target(old: Binary, before: int, new: Binary, after: int) -> bool:
