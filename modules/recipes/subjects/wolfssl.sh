@@ -14,7 +14,7 @@ fail() {
 
 defines() { grep -Eq "^#define $1( |\$)" "$options"; }
 has_function() { nm "$library" | grep -Eq " [Tt] $1\$"; }
-has_cpu_extensions() { objdump -d --no-show-raw-insn "$library" | grep -Eq 'aesenc|pclmul|sha256rnds|%ymm'; }
+has_cpu_extensions() { objdump -d --no-show-raw-insn "$library" | grep -Eq 'aesenc|pclmul|sha256rnds|%ymm|\b(aese|pmull|sha256h)\b'; }
 
 # Large static buffers lie inside the session, a whole record for each direction.
 has_large_buffers() {
@@ -53,6 +53,7 @@ while read -r name check evidence; do
 	[ "${wanted:-$found}" = "$found" ] || fail "--$wanted-$name had no effect (judged by $evidence)"
 done <<'EOF'
 aesni          has_function AES_GCM_encrypt(_aesni)?
+armasm         defines      WOLFSSL_ARMASM
 curve25519     has_function wc_curve25519_shared_secret
 ed25519        has_function wc_ed25519_sign_msg
 fasthugemath   has_function fp_mul_comba64
