@@ -11,7 +11,7 @@
         in lab // { flake = lab.flake // import ./modules/nixos { inherit lab nixpkgs; }; };
       own = mkLab { hydraSystems = [ "x86_64-linux" "aarch64-linux" ]; };
       inherit (own) flake;
-      measure = { package, symbols ? [ ], ... }@arguments: (own.on package.system).measurement (removeAttrs arguments [ "package" "symbols" ] // {
+      measure = { package, symbols ? [ ], ... }@arguments: (own.bySystem.${package.system or ""} or own).measurement (removeAttrs arguments [ "package" "symbols" ] // {
         name = arguments.name or (builtins.parseDrvName package.name).name;
         closure = own.closures.outputsOf package symbols;
       });

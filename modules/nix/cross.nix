@@ -17,8 +17,10 @@ let
     };
   };
 
+  # Without their own builds of libgcc and libstdc++, which are not the same bytes as the guest's.
   compilers = trees.unpack "cross-toolchain" {
-    packages = pins.without trees.toolchain.pins (pins.host.closure (filter (one: !isEmulator one) packages.packages));
+    packages = filter (pin: match "lib.*-cross" pin.name == null)
+      (pins.without trees.toolchain.pins (pins.host.closure (filter (one: !isEmulator one) packages.packages)));
   };
   libraries = trees.unpack "cross-libraries" { packages = trees.closureOf "cross-libraries"; };
 
@@ -51,6 +53,7 @@ in
       runTime = standardLibraries ofBuild.wrong;
       defaults = recipes.run "cross-defaults.sh" "default-to-${guest.name}" {
         trees = tools ++ [ compilers ];
+        inherit libraries;
         guest = guest.triplet;
         host = host.triplet;
       };

@@ -17,7 +17,7 @@ in
     inherit busybox system;
     script = recipeFile script;
     environment = builtins.mapAttrs (_: value: if builtins.isList value then util.lines value else value) inputs
-      // { common = recipeFile "common.sh"; };
+      // { common = recipeFile "common.sh"; hostTriplet = host.triplet; hostLoader = host.loader; };
   };
 
   json = name: value: steps.json { name = util.storeName name; inherit busybox system value; };

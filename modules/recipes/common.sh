@@ -1,6 +1,7 @@
 # shellcheck shell=busybox disable=SC2154
 # Sourced by every recipe. A recipe runs under static busybox, takes its inputs from the environment,
 # and writes $out. A list holds one item a line, so items may hold spaces.
+# $hostTriplet and $hostLoader are those of the machine that builds, whatever `uname` says in a cross build.
 set -euf -o pipefail
 IFS='
 '
@@ -20,9 +21,9 @@ die() {
 
 # run_from TREE PROGRAM ARGS...: runs a program of an unpacked tree on that tree's own libraries.
 run_from() {
-	local libraries="$1/usr/lib/x86_64-linux-gnu" program="$1$2"
+	local libraries="$1/usr/lib/$hostTriplet" program="$1$2"
 	shift 2
-	"$libraries/ld-linux-x86-64.so.2" --library-path "$libraries" "$program" "$@"
+	"$libraries/$hostLoader" --library-path "$libraries" "$program" "$@"
 }
 
 # copy_tree FROM TO: merges a read-only input into a folder that stays writable.

@@ -38,6 +38,14 @@ done
 ln -s gcc bin/cc
 ln -s g++ bin/c++
 
+# The compilers get the guest's own $libraries. They name a header by its real path, so even debug information is the same.
+version=$(ls "$libraries/usr/lib/gcc/$guest")
+mkdir -p "lib/gcc-cross/$guest/$version" "$guest/include/c++" "include/c++/$version"
+names=$(ls "$libraries/usr/lib/gcc/$guest/$version")
+for name in $names; do ln -s "/usr/lib/gcc/$guest/$version/$name" "lib/gcc-cross/$guest/$version"; done
+ln -s "/usr/include/c++/$version" "$guest/include/c++"
+ln -s "/usr/include/$guest/c++/$version" "include/c++/$version/$guest"
+
 # The host's gcc would take the first `as` and `ld` on the PATH.
 for name in as ld ld.bfd; do ln -s "/usr/bin/$host-$name" "$host/bin/$name"; done
 

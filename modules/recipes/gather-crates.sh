@@ -4,12 +4,12 @@
 # shellcheck source=modules/recipes/common.sh
 . "$common"
 
-libraries=$tools/usr/lib/x86_64-linux-gnu
+libraries=$tools/usr/lib/$hostTriplet
 mkdir -p tools/usr/bin work
 for program in cargo rustc; do
 	cat >tools/usr/bin/$program <<END
 #!$scratch/.applets/sh
-exec "$libraries/ld-linux-x86-64.so.2" --library-path "$libraries:$tools/usr/lib" "$tools/usr/bin/$program" "\$@"
+exec "$libraries/$hostLoader" --library-path "$libraries:$tools/usr/lib" "$tools/usr/bin/$program" "\$@"
 END
 	chmod +x tools/usr/bin/$program
 done

@@ -45,8 +45,10 @@ alternative usr/bin/cc gcc
 alternative usr/bin/c++ g++
 alternative usr/bin/yacc bison.yacc
 alternative usr/bin/guile guile-3.0
-alternative usr/lib/x86_64-linux-gnu/libblas.so.3 blas/libblas.so.3
-alternative usr/lib/x86_64-linux-gnu/liblapack.so.3 lapack/liblapack.so.3
+for libraries in $(find usr/lib -maxdepth 1 -name '*-linux-gnu' 2>/dev/null); do
+	alternative "$libraries/libblas.so.3" blas/libblas.so.3
+	alternative "$libraries/liblapack.so.3" lapack/liblapack.so.3
+done
 for tool in $(find usr/bin -name 'automake-1.*' -o -name 'aclocal-1.*' 2>/dev/null); do
 	alternative "${tool%-*}" "${tool##*/}"
 done

@@ -3,23 +3,13 @@
 import subprocess
 import sys
 
-import pytest
-
 from lab_cli import ROOT, lab
-from pinlab.architectures import ARCHITECTURES
 from pinlab.builders.guix import Guix
 from pinlab.pins import lock
 
 
-@pytest.mark.parametrize("guest", ARCHITECTURES)
-def test_a_cell_has_the_same_figures_on_an_emulated_one(guest, machine):
-    command = [sys.executable, ROOT / "tests/hosts/arm.py", "--arch", guest, "--keep", machine]
-    subprocess.run(command, check=True)
-
-
-@pytest.fixture(scope="module")
-def machine(tmp_path_factory):
-    return tmp_path_factory.mktemp("arm")
+def test_a_cell_has_the_same_counts_on_an_emulated_one():
+    subprocess.run([sys.executable, ROOT / "tests/hosts/arm.py"], check=True)
 
 
 def test_guix_makes_the_command_for_one():

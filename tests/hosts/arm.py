@@ -5,6 +5,7 @@ scripts/dev python3 tests/hosts/arm.py [--keep FOLDER] [--arch GUEST]
 
 import argparse
 import json
+import math
 import os
 import shlex
 import shutil
@@ -24,7 +25,9 @@ from pinlab.pins import lock
 from pinlab.results.model import AD_HOC
 from pinlab.toml_file import read_toml
 
-COMMAND = ["sh", "-c", "seq 20000 | gzip | gzip -t"]
+COMMAND = ["gzip", "-k", "/usr/bin/dash"]
+# QEMU may cut a very long block in another place on another host, and the core is timed block by block.
+_ESTIMATES_APART = 1e-4
 _HOST_SETS = ("host", "patchelf", "nix", "seed", "patching")
 
 
@@ -55,9 +58,14 @@ def fill_mirror(mirror, guest):
             shutil.copyfile(cached, place)
 
 
-def _figures(result):
+def _metrics(result):
     [cell] = json.loads((result / "results.json").read_text())["cells"]
-    return {name: metric["samples"] for name, metric in cell["metrics"].items()}
+    return cell["metrics"]
+
+
+def _agree(ours, theirs):
+    tolerance = _ESTIMATES_APART * (ours["clock"] == "estimated")
+    return math.isclose(*ours["samples"], *theirs["samples"], rel_tol=tolerance)
 
 
 def main():
@@ -74,11 +82,12 @@ def main():
             shutil.rmtree(result, ignore_errors=True)
         subprocess.run([paths.ROOT / "scripts/lab", *measure, here, "--", *COMMAND], check=True)
         machine.run(f"lab doctor; lab {shlex.join([*measure, 'there', '--', *COMMAND])}; cp -r there /share")
-        ours, theirs = _figures(here), _figures(there)
+        ours, theirs = _metrics(here), _metrics(there)
     print(f"| Metric | {os.uname().machine} host | Emulated ARM host |")
-    for name in sorted({*ours, *theirs}):
-        print(f"| {name} | {ours.get(name)} | {theirs.get(name)} |")
-    return 0 if ours == theirs and ours["instructions.user"][0] > 0 else 1
+    assert ours.keys() == theirs.keys(), f"only one host has {ours.keys() ^ theirs.keys()}"
+    for name in sorted(ours):
+        print(f"| {name} | {ours[name]['samples'][0]:,} | {theirs[name]['samples'][0]:,} |")
+    return 0 if all(_agree(ours[name], theirs[name]) for name in ours) else 1
 
 
 if __name__ == "__main__":

@@ -63,6 +63,15 @@ def test_a_lab_offers_the_systems_that_it_is_pinned_for(tmp_path, locks, systems
     assert offered["apps"] == ["aarch64-linux", "x86_64-linux"]
 
 
+def test_a_cross_build_bears_no_trace_of_its_compiler():
+    """It would not be the bytes of a native build, and counts could differ between hosts."""
+    agent = '(import ./modules/nix { checked = true; }).forGuest.aarch64.builds.tool "agent"'
+    workspace = Workspace(Catalogue((ROOT,)), builder_name="nix")
+    [built] = workspace.nix.realise([evaluate(f"({agent}).drvPath")], extra_pins=workspace.locks).values()
+    content = (workspace.nix.real_path(built) / "usr/local/bin/pinlab-agent").read_bytes()
+    assert b"/usr/lib/gcc/aarch64-linux-gnu/" in content and b"gcc-cross" not in content
+
+
 def test_a_machine_without_pins_is_refused(tmp_path):
     (tmp_path / "uname").write_text("#!/bin/sh\necho Linux riscv64\n")
     (tmp_path / "uname").chmod(0o755)

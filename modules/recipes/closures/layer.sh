@@ -9,12 +9,12 @@ mkdir "$out"
 [ -z "$debug" ] && top=$out || top=$scratch/items
 
 if [ -n "$archives" ]; then
-	libraries=$nix/usr/lib/x86_64-linux-gnu
+	libraries=$nix/usr/lib/$hostTriplet
 	# shellcheck disable=SC2086
 	set -- $archives
 	for item in $items; do
 		mkdir -p "$top${item%/*}"
-		HOME=$scratch NIX_CONF_DIR=$scratch "$libraries/ld-linux-x86-64.so.2" --library-path "$libraries:$nix/usr/lib" \
+		HOME=$scratch NIX_CONF_DIR=$scratch "$libraries/$hostLoader" --library-path "$libraries:$nix/usr/lib" \
 			"$nix/usr/bin/nix-store" --restore "$top$item" <"$1"
 		shift
 	done

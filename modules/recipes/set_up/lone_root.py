@@ -11,20 +11,26 @@ from pathlib import Path
 
 DEVICES = {"null": 3, "zero": 5, "random": 8, "urandom": 9}
 # A builder that is not root has one user, and Nix refuses set-id bits. Images have neither, so these calls only
-# pretend, as they do under fakeroot. The numbers are those of x86-64.
-CHOWNS = (92, 93, 94, 260)
-SET_IDS = (105, 106, 113, 114, 116, 117, 119)
-MODE_ARGUMENT_OF_CHMODS = {90: 1, 91: 1, 268: 2, 452: 2}
+# pretend, as they do under fakeroot.
+# By the host: the numbers of those that change an owner or an id, and of those that take a mode, with its place.
+CALLS = {
+    "x86_64-linux-gnu": (
+        (92, 93, 94, 260, 105, 106, 113, 114, 116, 117, 119),
+        {90: 1, 91: 1, 268: 2, 452: 2},
+    ),
+    "aarch64-linux-gnu": ((54, 55, 143, 144, 145, 146, 147, 149, 159), {52: 1, 53: 2, 452: 2}),
+}
 LOAD, IF_EQUAL, IF_ANY_BIT, RETURN = 0x20, 0x15, 0x45, 0x06
 PRETEND, ALLOW = 0x50000, 0x7FFF0000
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, FILTER = 22, 38, 2
 
 
 def pretend_ownership() -> None:
+    on_owners, on_modes = CALLS[os.environ["hostTriplet"]]  # noqa: SIM112
     program = [(LOAD, 0, 0, 0)]
-    for call in (*CHOWNS, *SET_IDS):
+    for call in on_owners:
         program += [(IF_EQUAL, 0, 1, call), (RETURN, 0, 0, PRETEND)]
-    for call, argument in MODE_ARGUMENT_OF_CHMODS.items():
+    for call, argument in on_modes.items():
         program += [(IF_EQUAL, 0, 4, call), (LOAD, 0, 0, 16 + 8 * argument)]
         program += [
             (IF_ANY_BIT, 0, 1, stat.S_ISUID | stat.S_ISGID),

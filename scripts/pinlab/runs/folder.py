@@ -40,8 +40,11 @@ def _revision() -> str | None:
 
 
 def _host() -> dict[str, Any]:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return {"cpu": model[1] if model else "unknown"}
+    """On ARM, Linux gives a processor's maker and model only as numbers."""
+    first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
+    named = re.findall(r"model name\s*: (.*)", first)
+    numbers = map(" ".join, re.findall(r"CPU (implementer|part)\s*: (.*)", first))
+    return {"cpu": ", ".join(named or numbers) or "unknown"}
 
 
 class ResultFolder:

@@ -18,7 +18,11 @@ _KERNEL_ARGUMENTS = (
 )
 # A guest reads the host's time-stamp counter. On a busy host it can misjudge its rate many times over, and then
 # every timeout in it is wrong. So it is told the rate, which Linux on x86 shows as half its BogoMIPS.
-_COUNTER_RATE = '/^bogomips/ { if ($3 > 1000) printf "tsc_early_khz=%d", $3 * 500; exit }'
+# On an ARM host, QEMU counts nanoseconds instead.
+_COUNTER_RATE = {
+    "x86_64": '/^bogomips/ { if ($3 > 1000) printf "tsc_early_khz=%d", $3 * 500; exit }',
+    "aarch64": 'BEGIN { printf "tsc_early_khz=1000000" }',
+}[HOST.name]
 # With a thread for each CPU, QEMU 10.0 can go on running its translation of code that another CPU has since rewritten.
 # Linux rewrites its own code at boot and for every tracer, and then crashes. So the CPUs take turns in one thread.
 _ACCELERATORS = {"tcg": "tcg,thread=single", "kvm": "kvm"}
