@@ -28,6 +28,7 @@ class Runner:
             (self.programs / name).write_text(f'#!/bin/sh\necho "{name} $*" >>"{self.calls}"\n')
             (self.programs / name).chmod(0o755)
         self.gate_seconds = None
+        """By the clock, and of processor time."""
 
     def _start(self, branch):
         _remove(self.machine)
@@ -40,12 +41,12 @@ class Runner:
         }
 
     def _shell(self, script, environment, folder=None):
-        start = time.monotonic()
+        start, used = time.monotonic(), sum(os.times()[2:4])
         done = subprocess.run(
             ["bash", "-ec", script], cwd=folder or self.clone, env=environment, stdin=subprocess.DEVNULL
         )
         if 'lab gate "' in script:
-            self.gate_seconds = time.monotonic() - start
+            self.gate_seconds = time.monotonic() - start, sum(os.times()[2:4]) - used
         return done.returncode == 0
 
     def github(self, branch):

@@ -56,16 +56,18 @@ def _gate_in_ci(folder, root):
         assert runner.github("main")
         first = runner.gate_seconds
         assert runner.github("edited")
-        return first, runner.gate_seconds, runner.archive.stat().st_size / 1e6
+        return *first, *runner.gate_seconds, runner.archive.stat().st_size / 1e6
 
 
 def gate(bench):
     """GitHub's job on LZ4: from an empty cache, then for a branch on a new machine. It runs the last commit."""
     figures = [_gate_in_ci(bench.folder / name, root) for name, root in bench.labs.items()]
-    first, second, size = zip(*figures, strict=True)
+    first, first_used, second, second_used, size = zip(*figures, strict=True)
     costs.row("lab gate on LZ4, from an empty cache", first, "s")
-    costs.row("  after an edit, warm", second, "s")
-    costs.row("  the archive that CI caches", size, "MB")
+    costs.row("  in processor time", first_used, "s")
+    costs.row("lab gate on LZ4 after an edit, warm", second, "s")
+    costs.row("  in processor time", second_used, "s")
+    costs.row("the archive that CI caches", size, "MB")
 
 
 def history(folder):
