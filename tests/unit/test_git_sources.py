@@ -106,6 +106,19 @@ def test_so_does_a_revision_of_a_folder_below_the_attributes(tmp_path):
     assert sorted(project.glob(".git/hooks/*")) == before
 
 
+def test_a_commit_without_a_cargo_lock_gets_the_working_trees_and_one_with_a_lock_keeps_it(tmp_path):
+    project = toy.repository(
+        tmp_path / "crate", {"Cargo.toml": "", "own/Cargo.toml": "", "own/Cargo.lock": "old"}
+    )
+    for lock in ("first", "second"):
+        fill(project, **{"Cargo.lock": lock, "own/Cargo.lock": "new", "later/Cargo.lock": "new"})
+        toy.git(project, "add", "--intent-to-add", ".")
+        taken = sources.of_revision(project, "HEAD")
+        locks = {str(file.relative_to(taken.tree)): file.read_text() for file in taken.tree.rglob("*.lock")}
+        assert locks == {"Cargo.lock": lock, "own/Cargo.lock": "old"}
+        assert taken.origin.endswith("with the working tree's Cargo.lock")
+
+
 def test_without_git_lfs_a_pointer_is_never_taken_for_its_file(tmp_path, monkeypatch):
     project = with_pointers(tmp_path / "project")
     which = shutil.which

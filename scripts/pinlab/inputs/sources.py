@@ -182,10 +182,24 @@ def _trim(copy: Path) -> None:
             shutil.rmtree(folder)
 
 
+def _lent_locks(folder: Path, commit: str) -> dict[str, bytes]:
+    """Many a Rust library commits no Cargo.lock. Its commits then get the one that the user has added."""
+    tracked = filter(None, git(folder, "ls-files", "-z", "--", ":(glob)**/Cargo.lock").split("\0"))
+    return {
+        name: lock.read_bytes()
+        for name in tracked
+        if (lock := folder / name).is_file()
+        and git(folder, "ls-tree", "--name-only", "-z", commit, "--", name, f"{name[:-4]}toml")
+        == f"{name[:-4]}toml\0"
+    }
+
+
 def of_revision(folder: Path, revision: str) -> Source:
     commit = commit_of(folder, revision)
-    parts = list(_trees(folder, commit, Path()))
-    key = hashlib.sha256(repr([(contents, inside) for _, contents, inside in parts]).encode())
+    parts, locks = list(_trees(folder, commit, Path())), _lent_locks(folder, commit)
+    key = hashlib.sha256(
+        repr([*((contents, inside) for _, contents, inside in parts), *locks.items()]).encode()
+    )
     if not (tree := _place(key.hexdigest())).exists():
         copy = _empty_folder()
         for repository, contents, inside in parts:
@@ -203,7 +217,10 @@ def of_revision(folder: Path, revision: str) -> Source:
             )
             git(copy / inside, *place, "checkout-index", "--all", environment=index)
             os.unlink(index["GIT_INDEX_FILE"])
+        for name, content in locks.items():
+            (copy / name).write_bytes(content)
         _trim(copy)
         lfs.fill_pointers(copy, folder, f"{folder.name} at {commit[:12]}")
         _publish(copy, tree)
-    return Source(tree, f"{folder.name} at {commit[:12]}", commit)
+    lent = ", with the working tree's Cargo.lock" * bool(locks)
+    return Source(tree, f"{folder.name} at {commit[:12]}{lent}", commit)
