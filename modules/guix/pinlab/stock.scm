@@ -122,8 +122,10 @@ This only names and describes packages.  The evaluator says how to build them."
     (let ((references (append (written variant "source")
                               (concatenate (reverse (written variant
                                                              "packages"))))))
-      (and=> (counterpart (first references))
-             (cut stock-variant <> variant))))
+      ;; A kernel names its packages only by architecture.
+      (and (pair? references)
+           (and=> (counterpart (first references))
+                  (cut stock-variant <> variant)))))
 
   ;; Only the lab's own recipes get the folders that a variant `uses'.
   (filter-map inherit-stock

@@ -58,6 +58,12 @@ static const cs_insn *disassemble(const uint8_t *code, size_t size)
 
 	if (!decoded && (cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &decoder) || !(decoded = cs_malloc(decoder))))
 		errx(1, "counter: this Capstone cannot decode AArch64");
+	/* Capstone 5 refuses an `ldtr` into its own base. It does what `ldur` does. */
+	uint32_t word = word_of(code);
+
+	if ((word & 0x3b200c00) == 0x38000800)
+		word &= ~0x800;
+	code = (const uint8_t *)&word;
 	return cs_disasm_iter(decoder, &code, &size, &(uint64_t){ 0 }, decoded) ? decoded : NULL;
 }
 
