@@ -26,7 +26,9 @@ def scenario(settings):
 def lab_on(backend, tmp_path, clock="virtual", tracer=None, size="quick", given=None):
     site = Site(**dict.fromkeys(Site._fields, "x"))
     counted = {site._replace(process=name): count for name, count in (("a", 10), ("b", 20), ("c", 400))}
-    plan = SimpleNamespace(axes={}, tracer=tracer, directory=tmp_path, scenario=scenario(SETTINGS))
+    plan = SimpleNamespace(
+        arch="x86_64", axes={}, tracer=tracer, directory=tmp_path, scenario=scenario(SETTINGS)
+    )
     running = SimpleNamespace(
         plan=plan,
         name=backend,
