@@ -5,7 +5,6 @@ scripts/dev python3 tests/hosts/arm.py [--keep FOLDER] [--arch GUEST]
 
 import argparse
 import json
-import math
 import os
 import shlex
 import shutil
@@ -26,8 +25,6 @@ from pinlab.results.model import AD_HOC
 from pinlab.toml_file import read_toml
 
 COMMAND = ["gzip", "-k", "/usr/bin/dash"]
-# QEMU may cut a very long block in another place on another host, and the core is timed block by block.
-_ESTIMATES_APART = 1e-4
 _HOST_SETS = ("host", "patchelf", "nix", "seed", "patching")
 
 
@@ -63,11 +60,6 @@ def _metrics(result):
     return cell["metrics"]
 
 
-def _agree(ours, theirs):
-    tolerance = _ESTIMATES_APART * (ours["clock"] == "estimated")
-    return math.isclose(*ours["samples"], *theirs["samples"], rel_tol=tolerance)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--arch", choices=ARCHITECTURES, default=arm_machine.ARCH, help="the cell's guests")
@@ -87,7 +79,7 @@ def main():
     assert ours.keys() == theirs.keys(), f"only one host has {ours.keys() ^ theirs.keys()}"
     for name in sorted(ours):
         print(f"| {name} | {ours[name]['samples'][0]:,} | {theirs[name]['samples'][0]:,} |")
-    return 0 if all(_agree(ours[name], theirs[name]) for name in ours) else 1
+    return 0 if ours == theirs else 1
 
 
 if __name__ == "__main__":
