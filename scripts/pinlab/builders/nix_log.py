@@ -101,7 +101,8 @@ class BuildMonitor:
         self._show()
 
     def _show(self, last_line: str = "") -> None:
-        names = ", ".join(name_of(derivation) for derivation, _ in self._running.values())
+        # The newest first, since Nix reports the end of a build that was asked for by name only when all have ended.
+        names = ", ".join(name_of(derivation) for derivation, _ in reversed(self._running.values()))
         said = f"  {last_line.expandtabs()}" * self._progress.interactive
         self._progress.status(f"{self._left} left. Building {names}{said}" if names else "")
 
