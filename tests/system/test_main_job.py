@@ -93,6 +93,12 @@ def test_each_library_shows_what_a_connection_holds(cells):
     assert held["wolfssl-plain"] == held["wolfssl-intelasm"]
 
 
+def test_no_line_of_instructions_explains_a_finding_on_memory(out, cells):
+    findings = re.findall(r"<li\b.*?</li>", (out / "report.html").read_text(), re.DOTALL)
+    on_memory = [one for one in findings if "wolfssl-plain: memory_per_connection" in one]
+    assert len(on_memory) == 2 and not any("The line:" in one for one in on_memory)
+
+
 def test_assembly_needs_far_fewer_instructions(cells):
     plain, assembly = (
         samples(cells[name], "instructions_per_byte") for name in ("wolfssl-plain", "wolfssl-intelasm")

@@ -11,7 +11,7 @@ from pinlab.report import memory, wording
 from pinlab.report.reasons import Reasons
 from pinlab.report.runs import Runs
 from pinlab.results import metrics
-from pinlab.results.memory import JUDGED
+from pinlab.results.memory import JUDGED, PEAK, unit_of
 from pinlab.results.model import Cell
 from pinlab.results.selection import short_name, spell, varying_axes
 
@@ -143,7 +143,7 @@ def _own_line(comparison: CellComparison, changes: list[tuple[str, MetricChange]
     name, change = changes[0]
     sign = 1 if change.delta > 0 else -1
     # Instructions explain no amount of memory.
-    if change.unit == "bytes":
+    if change.unit == unit_of(PEAK):
         return "".join(memory.culprits(comparison, {name}.intersection(JUDGED), sign)[:1])
     behind = comparison.behind(name)
     reasons = Reasons(comparison, [behind[0] if behind else WHOLE], [])
