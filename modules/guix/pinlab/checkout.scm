@@ -5,6 +5,7 @@
   #:use-module (guix build toml)
   #:use-module (guix diagnostics)
   #:use-module (guix i18n)
+  #:use-module (guix utils)
   #:use-module (ice-9 ftw)
   #:use-module (ice-9 textual-ports)
   #:use-module (srfi srfi-1)
@@ -53,11 +54,16 @@
                 (list (string-append "guests-" name))
                 '()))))
 
+(define (builds-here? variant)
+  (string-prefix? (or (assoc-ref (cdr variant) "only_on") "")
+                  (%current-system)))
+
 (define (shipped-names)
   "Return the names of what modules/nix/offers.nix has for pinlab itself."
   (append '("declarations" "shaper")
           (map car
-               (shipped-tables "profiles/variants"))
+               (filter builds-here?
+                       (shipped-tables "profiles/variants")))
           (map (compose (cut string-append "guest-" <>) car)
                (shipped-tables "profiles/machines"))
           (append-map scenario-names
