@@ -116,7 +116,10 @@ def test_a_row_that_nixpkgs_cannot_honour_is_refused(overlay, name, reason):
             "fromNixpkgs.variants.dbus-1_14",
             "variant 'dbus-1.14' cannot be made from nixpkgs: it is dbus 1.14",
         ),
-        ('(test { axes.dealy = "1s"; }).script', "unknown axis 'dealy'; choose from: arch, cpus, delay, kernel"),
+        (
+            '(test { axes.dealy = "1s"; }).script',
+            "unknown axis 'dealy'; choose from: arch, cpus, delay, kernel",
+        ),
         ('(test { axes.delay = "1s"; }).script', 'skips {"delay":"1s"} on vm'),
         ("(test { settings.pongs = 1; }).script", "unknown setting 'pongs'; choose from: pings"),
     ],
