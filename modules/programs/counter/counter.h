@@ -29,6 +29,9 @@ void guest_init(void);
 uint64_t guest_register(enum guest_register which);
 struct qemu_plugin_register *guest_register_named(const char *name);
 uint64_t guest_register_value(struct qemu_plugin_register *handle);
+/* Reads as 0 unless it is used. The handle of the first register may be NULL. */
+struct optional_register { bool used; struct qemu_plugin_register *handle; };
+uint64_t guest_optional_value(struct optional_register optional);
 void guest_read(uint64_t address, void *data, size_t size);
 uint32_t guest_u32(uint64_t address);
 uint64_t guest_pointer(uint64_t address);

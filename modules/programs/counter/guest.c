@@ -35,6 +35,11 @@ uint64_t guest_register_value(struct qemu_plugin_register *handle)
 	return value;
 }
 
+uint64_t guest_optional_value(struct optional_register optional)
+{
+	return optional.used ? guest_register_value(optional.handle) : 0;
+}
+
 uint64_t guest_register(enum guest_register which)
 {
 	return guest_register_value(registers[which]);

@@ -13,7 +13,7 @@
 enum extension { UNSIGNED_WORD = 2, WHOLE = 3, SIGNED_WORD = 6 };
 
 struct prefetch {
-	struct named { bool used; struct qemu_plugin_register *handle; } base, index;
+	struct optional_register base, index;
 	enum extension extension;
 	uint64_t shift, displacement, *address;
 };
@@ -34,29 +34,23 @@ struct mapping guest_mapping(uint64_t address)
 	}
 }
 
-static uint64_t value_of(struct named named)
-{
-	return named.used ? guest_register_value(named.handle) : 0;
-}
-
 static void on_prefetch(unsigned int cpu G_GNUC_UNUSED, void *data)
 {
 	const struct prefetch *prefetch = data;
-	uint64_t index = value_of(prefetch->index);
+	uint64_t index = guest_optional_value(prefetch->index);
 
 	if (prefetch->extension == UNSIGNED_WORD)
 		index = (uint32_t)index;
 	else if (prefetch->extension == SIGNED_WORD)
 		index = (int32_t)index;
-	*prefetch->address = value_of(prefetch->base) + (index << prefetch->shift) + prefetch->displacement;
+	*prefetch->address = guest_optional_value(prefetch->base) + (index << prefetch->shift) + prefetch->displacement;
 }
 
-/* The handle of the first register may be NULL. */
-static struct named register_of(uint32_t number, bool may_be_stack)
+static struct optional_register register_of(uint32_t number, bool may_be_stack)
 {
 	g_autofree char *name = number == SP ? g_strdup("sp") : g_strdup_printf("x%u", number);
 
-	return (struct named){ number != SP || may_be_stack, guest_register_named(name) };
+	return (struct optional_register){ number != SP || may_be_stack, guest_register_named(name) };
 }
 
 void watch_prefetch(struct qemu_plugin_insn *instruction, const uint8_t *code, size_t size G_GNUC_UNUSED, uint64_t *address)

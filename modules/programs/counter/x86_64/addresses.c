@@ -10,7 +10,7 @@
 #define TOP_SHIFT 39
 
 struct prefetch {
-	struct named { bool used; struct qemu_plugin_register *handle; } base, index;
+	struct optional_register base, index;
 	uint64_t scale, displacement, *address;
 };
 
@@ -33,18 +33,16 @@ struct mapping guest_mapping(uint64_t address)
 static void on_prefetch(unsigned int cpu G_GNUC_UNUSED, void *data)
 {
 	const struct prefetch *prefetch = data;
-	uint64_t base = prefetch->base.used ? guest_register_value(prefetch->base.handle) : 0;
-	uint64_t index = prefetch->index.used ? guest_register_value(prefetch->index.handle) : 0;
+	uint64_t base = guest_optional_value(prefetch->base), index = guest_optional_value(prefetch->index);
 
 	*prefetch->address = base + index * prefetch->scale + prefetch->displacement;
 }
 
-/* The handle of the first register may be NULL. */
-static struct named register_of(ZydisRegister name)
+static struct optional_register register_of(ZydisRegister name)
 {
 	bool used = ZydisRegisterGetClass(name) == ZYDIS_REGCLASS_GPR64;
 
-	return (struct named){ used, used ? guest_register_named(ZydisRegisterGetString(name)) : NULL };
+	return (struct optional_register){ used, used ? guest_register_named(ZydisRegisterGetString(name)) : NULL };
 }
 
 /* This is asked of every instruction, so the opcode is looked at before the decoder is. */
