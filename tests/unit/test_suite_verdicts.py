@@ -144,3 +144,9 @@ def log(*loops, rings=(), work):
 )
 def test_only_work_that_halves_with_a_fast_clock_depends_on_it(usual, hurried, depends):
     assert any(noticing.compare(usual, hurried)) == depends
+
+
+def test_the_reads_that_time_a_command_do_not_have_it_run_again():
+    around = log(work=31)._replace(loops=[Loop(0, 30 * MILLISECOND + 500, 1, 2, 30 * MILLISECOND)])
+    assert not noticing.is_suspect(around, 30 * MILLISECOND)
+    assert noticing.is_suspect(log((29, 2), work=31), 30 * MILLISECOND)

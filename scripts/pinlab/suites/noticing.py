@@ -32,7 +32,9 @@ def _waits(log: Log) -> int:
 
 
 def is_suspect(log: Log, elapsed: int) -> bool:
-    return max(_waits(log), sum(loop.duration for loop in log.loops)) >= _LEAST_SHARE * elapsed
+    # Without calls all reads have one reader, and those that time the command look like a turn of a loop.
+    looped = sum(loop.duration for loop in log.loops if loop.longest_turn < elapsed)
+    return max(_waits(log), looped) >= _LEAST_SHARE * elapsed
 
 
 def _by_reader(log: Log) -> dict[int, list[Loop]]:
