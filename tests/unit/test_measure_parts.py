@@ -4,8 +4,9 @@ import shlex
 
 import pytest
 
+from pinlab.driver import exit_status
 from pinlab.driver.command_lines import measured_words
-from pinlab.driver.exit_status import MISSING_LIBRARY, explain
+from pinlab.driver.exit_status import MISSING_LIBRARY
 from pinlab.errors import InputError
 from pinlab.measure import variables
 from pinlab.runs import host_paths
@@ -33,6 +34,10 @@ def test_one_program_is_measured_without_a_shell(line):
 )
 def test_any_other_line_is_measured_with_its_shell(line):
     assert shlex.split(measured_words(line))[-2:] == ["-c", f"kill -STOP $$; {line}"]
+
+
+def explain(status, backend, messages, arch="x86_64"):
+    return exit_status.explain(status, backend, messages, arch)
 
 
 def test_a_signal_is_named_with_the_emulators_limits():

@@ -3,8 +3,6 @@
 import re
 import signal
 
-from pinlab.architectures import FIRST
-
 MISSING_LIBRARY = re.compile(r"It needs the shared library (\S+), which is not on the node")
 _LOADER_LACKS = re.compile(r"error while loading shared libraries: (\S+): cannot open shared object file")
 _VERSION_LACKS = re.compile(r"(\S+): version `(\S+)' not found")
@@ -36,7 +34,7 @@ def _signal_sentences(number: int, backend: str, arch: str) -> list[str]:
     return [f"That is a death by {found.name} ({signal.strsignal(found)})", *filter(None, [cause])]
 
 
-def explain(status: int, backend: str, messages: str, arch: str = FIRST) -> str:
+def explain(status: int, backend: str, messages: str, arch: str) -> str:
     """Sentences to append to "failed (exit code N)", or nothing. `messages` end with the command's errors."""
     last = "\n".join(messages[-4000:].splitlines()[-_LAST_LINES:])
     sentences = _signal_sentences(status - 128, backend, arch)

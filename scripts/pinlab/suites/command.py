@@ -112,7 +112,9 @@ class Command:
     def run(self, arguments: Sequence[str], *, errors: bool = False) -> str:
         status, output = self.attempt(arguments, errors=errors)
         if not self.accepts(status):
-            cause = exit_status.explain(status, self._lab.backend, self.machine.get_console_log())
+            cause = exit_status.explain(
+                status, self._lab.backend, self.machine.get_console_log(), self._lab.arch
+            )
             failure = f"command `{shlex.join([self.name, *arguments])}` failed (exit code {status}){cause}"
             said = [failure, *self._lab.settings["notes"], (output or self.report)[-_SHOWN_OUTPUT:]]
             raise RequestedAssertionFailed("\n".join(said).rstrip())
