@@ -94,7 +94,7 @@ def find(base: Side, new: Side, comparison: Comparison) -> NotRun:
     in_added = {
         site
         for cell in comparison.only_new
-        if cell.profile
+        if cell.profile and sites
         for site in store.load_profile(comparison.new.folder, cell.profile).instructions
     }
     ran, idle = set[str](), defaultdict[str, list[Function]](list)
