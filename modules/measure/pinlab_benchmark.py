@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import pinlab_bytecode
 import pinlab_levels as levels
 import pinlab_region
 
@@ -54,6 +55,7 @@ def pytest_configure(config: Any) -> None:
         def run(loops: range | None, timer: object = timer, measured: object = timer) -> object:
             if timer is not measured:
                 return runner(loops, timer=timer)
+            pinlab_bytecode.list_new_functions()
             if getattr(fixture, "rounds_to_warm_up", 0):
                 fixture.rounds_to_warm_up -= 1
                 return runner(loops, timer=marking_timer("warm-up"))

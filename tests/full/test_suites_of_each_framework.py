@@ -7,6 +7,7 @@ import pytest
 
 import suite_projects as suites
 from lab_cli import cells_in, lab
+from pinlab.results.detail import Lines
 
 
 @pytest.mark.parametrize("framework", ["GOOGLE_BENCHMARK", "CATCH2", "GO", "CRITERION", "PYTEST"])
@@ -18,9 +19,61 @@ def test_three_percent_in_one_benchmark_fails_the_gate_with_that_one_alone(tmp_p
         subprocess.run(["cargo", "generate-lockfile"], cwd=suites.toy.fill(project, suite.files), check=True)
     suites.project_of(project, suite)
     line = suites.check_planted(project, out, suite)
-    # The interpreter's lines are not Python's.
-    assert line in (out / "comment.md").read_text() or suite is suites.PYTEST
+    assert line in (out / "comment.md").read_text()
     suites.check_harmless(project, out, suite)
+
+
+PYTHON_LINES = """\
+import json, os
+
+def fib(n):
+    return n if n < 2 else fib(n - 1) + fib(n - 2)  # recurses
+def squares(n):
+    for one in range(n):
+        yield one * one  # yields
+def refuse():
+    raise ValueError
+def hook(value):
+    return value  # is called back
+def work():
+    fib(10)  # starts
+    sum(squares(300))  # sums
+    try:
+        refuse()  # fails
+    except ValueError:
+        json.loads("[" + '{"a": 1.5e300, "b": [1, 2, 3, 4, 5, 6, 7, 8]},' * 99 + "{}]", object_hook=hook)  # parses
+    for _ in range(50):
+        os.getppid()  # asks
+def test_work(benchmark):
+    benchmark(work)
+"""
+
+
+def test_pythons_lines_have_their_calls_and_all_of_a_benchmarks_cost(tmp_path):
+    files, out = suites.toy.fill(tmp_path / "suite", {"test_suite.py": PYTHON_LINES}), tmp_path / "out"
+    lab("measure", "--seeds", "1", "--out", out, *suites.PYTEST.arguments, cwd=files)
+    [cell] = cells_in(out)
+    [benchmark] = cell["benchmarks"]
+    [iterations] = benchmark["iterations"]
+    lines = Lines.load((out / benchmark["profile"]).with_name(Lines.FILE))
+    remarks = {text.line: text.text.partition("# ")[2] for text in lines.source}
+    rows = lines.own.rows.items()
+
+    def cost(column, remark=None, callee=""):
+        chosen = (row for at, row in rows if at.callee == callee and remark in (None, remarks[at.line]))
+        return sum(row[lines.own.columns.index(column)][0] for row in chosen) / iterations
+
+    calls = {"starts": "fib", "recurses": "fib", "sums": "squares", "fails": "refuse", "parses": "hook"}
+    assert [cost("calls", *each) for each in calls.items()] == [1, 176, 1, 1, 100]
+    for figure in ("instructions", "cycles"):
+        [whole] = cell["metrics"][f"benchmark.test_work.{figure}"]["samples"]
+        assert 0.97 * whole < cost(figure) <= whole
+    assert cost("instructions", "starts", "fib") == pytest.approx(cost("instructions", "recurses"), rel=0.05)
+    assert not cost("instructions", "recurses", "fib")
+    # The library's work is that of the line which calls it, and not of the function that it calls back.
+    assert cost("instructions", "parses") > 20 * cost("instructions", "is called back") > 0
+    assert cost("instructions", "yields") < cost("instructions", "sums", "squares")
+    assert cost("instructions", "asks") - cost("user", "asks") > 50 * 50
 
 
 def costs(out, *arguments):

@@ -13,6 +13,9 @@
 #include "held.h"
 #include "written.h"
 
+/* A marker with such a name is no region's. */
+#define LISTS_BYTECODE LAB_PREFIX "bytecode "
+
 QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
 
 static bool counting, steady;
@@ -25,7 +28,10 @@ static void on_marker(unsigned int cpu G_GNUC_UNUSED, void *marker)
 		commands_obey();
 	} else if (counting) {
 		guest_text(guest_register(MARKER_NAME), name, sizeof(name));
-		(GPOINTER_TO_UINT(marker) == PINLAB_MARK_BEGIN ? commands_begin_region : context_end_region)(name);
+		if (g_str_has_prefix(name, LISTS_BYTECODE))
+			bytecode_list(name + strlen(LISTS_BYTECODE));
+		else
+			(GPOINTER_TO_UINT(marker) == PINLAB_MARK_BEGIN ? commands_begin_region : context_end_region)(name);
 	}
 }
 

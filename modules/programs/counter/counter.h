@@ -184,6 +184,8 @@ void detail_instrument(struct qemu_plugin_tb *block, size_t start, size_t end, u
 		       uint64_t address);
 void detail_cut_short(int instructions);
 void detail_dump(FILE *out);
+/* bytecode.c: `where` has the address and size of a text that lists an interpreter's functions. */
+void bytecode_list(char *where);
 /* recording.c: writes down what the model is fed. */
 void recording_open(const char *path);
 

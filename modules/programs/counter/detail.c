@@ -17,6 +17,7 @@ static void catch_up(void)
 	context_changed = false;
 	if (cycles)
 		timing_switch(task_current()->address_space, counted != counted_now);
+	bytecode_follow(counted ? task_current() : NULL);
 	counted_now = counted;
 	here.pending |= MOVED;
 }
@@ -130,6 +131,7 @@ void detail_dump(FILE *out)
 		fprintf(out, ROW_CONTEXT "%s\n", context->label);
 		places_dump_chains(out, context, total / THINNEST_CHAIN + 1);
 	}
+	bytecode_dump(out);
 	if (recording)
 		fflush(recording);
 	if (calls)

@@ -181,4 +181,13 @@ void timing_book(void);
 /* Also times the running block, and charges each instruction. */
 void timing_settle(void);
 
+/* bytecode.c: costs by the bytecode that an interpreter runs. The tree and the model's feed call it back. */
+/* Where the running task has listed bytecode, and the sums of its place there, or 0. */
+extern struct bytecode { uint64_t start, size; uint32_t sums; } bytecode;
+/* Or no task, given NULL. */
+void bytecode_follow(const struct task *task);
+void bytecode_access(uint64_t address);
+void bytecode_charge(struct spent amount, bool in_kernel);
+void bytecode_dump(FILE *out);
+
 #endif

@@ -182,6 +182,8 @@ static void on_access(unsigned int cpu G_GNUC_UNUSED, qemu_plugin_meminfo_t acce
 		      void *slot)
 {
 	*(uint64_t *)slot = address;
+	if (G_UNLIKELY(address - bytecode.start < bytecode.size))
+		bytecode_access(address);
 }
 
 void timing_instrument(struct qemu_plugin_insn *translated, const uint8_t *code, size_t size, size_t position)

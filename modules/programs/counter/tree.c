@@ -120,6 +120,8 @@ void tree_settle(void)
 		sums_add(nodes[current].sums, spent.instructions);
 		sums_add(nodes[current].sums + 1, spent.cycles);
 	}
+	if (G_UNLIKELY(bytecode.sums))
+		bytecode_charge(spent, nodes[current].in_kernel);
 	settled_instructions += spent.instructions;
 	spent = (struct spent){ 0 };
 }

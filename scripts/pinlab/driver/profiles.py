@@ -81,7 +81,7 @@ def save(folder: Path, seeds: list[int], counts: Sequence[Counts], details: Sequ
         Stacks(seeds[:1], Table.of_seeds(["instructions", *estimate], [details[0].frames])).save(
             folder / Stacks.FILE
         )
-    if any(one.lines for one in details):
+    if any(one.lines or one.own for one in details):
         table = Table.of_seeds(["instructions", *profile.estimates.columns], [one.lines for one in details])
         lines = Lines(seeds, table, [*{text for one in details for text in one.source}])
         lines.own = _own_lines(details, estimate)

@@ -5,11 +5,12 @@ from operator import add
 
 from pinlab.backends.base import Detail
 from pinlab.backends.exact import own_lines
+from pinlab.backends.exact.bytecode import Bytecode
 from pinlab.backends.exact.code_pages import CodePages
 from pinlab.backends.exact.protocol import COSTS, CYCLE, MOST_CHAINS, Row
 from pinlab.backends.exact.source_files import SourceFiles
 from pinlab.results.detail import Call, Frame, Line
-from pinlab.results.profile import CAUSES, Chain, Site
+from pinlab.results.profile import CAUSES, INTERRUPTS, Chain, Site
 
 MODELS = {"x86_64": "zen3-2", "aarch64": "n1-1"}
 """Raise the number with any change to the model, since two models' estimates are not compared."""
@@ -45,13 +46,20 @@ def read(
 ) -> Detail:
     found, context = Detail({}, {}, {}, {}, {}, {}, []), None
     frames: dict[str, int] = {}
-    source_of = own_lines.reader(sources)
+    source_of, bytecode = own_lines.reader(sources), Bytecode(sources)
     for text in dump:
         kind, _, rest = text[:-1].decode(errors="replace").partition("\t")
         if kind == Row.CONTEXT:
             context, frames = context_of(*rest.split("\t")), {}
         elif kind in _WARNINGS:
             found.warnings.append(_WARNINGS[kind])
+        elif kind == Row.LISTED:
+            bytecode.add_function(rest)
+        elif kind == Row.SPOT:
+            bytecode.add_spot(*map(int, rest.split("\t")))
+        elif context and kind == Row.SPOT_COST and context[1] != INTERRUPTS:
+            for line, row in bytecode.own_lines(context, *map(int, rest.split("\t"))):
+                _add(found.own, line, row)
         elif context and kind == Row.PLACE:
             label, *numbers, where = rest.split("\t", 1 + len(COSTS))
             site, row = Site(*context, *pages.function(label)), [*map(int, numbers)]

@@ -54,6 +54,9 @@ class Row(StrEnum):
     FRAME = "n"
     CALLS_LOST = "x"
     SITES_LOST = "y"
+    LISTED = "l"
+    SPOT = "b"
+    SPOT_COST = "i"
 
 
 class TimeRow(StrEnum):

@@ -12,6 +12,7 @@ from pinlab.suites.laps import Laps
 
 NAME = "pytest-benchmark"
 _FOLDER = "/tmp/pinlab-pytest"
+_PLUGIN = ("pinlab_benchmark.py", "pinlab_bytecode.py", "pinlab_region.py")
 
 
 def recognises(command: Command) -> bool:
@@ -22,11 +23,7 @@ def recognises(command: Command) -> bool:
 
 
 def measure(command: Command, laps: Laps) -> None:
-    files = {
-        "pinlab_levels.py": Path(levels.__file__),
-        "pinlab_benchmark.py": command.directory / "pinlab_benchmark.py",
-        "pinlab_region.py": command.directory / "pinlab_region.py",
-    }
+    files = {"pinlab_levels.py": Path(levels.__file__)} | {name: command.directory / name for name in _PLUGIN}
     for name, file in files.items():
         command.machine.succeed(
             f"mkdir -p {_FOLDER}; printf %s {shlex.quote(file.read_text())} >{_FOLDER}/{name}"
