@@ -65,6 +65,15 @@ def test_what_a_command_has_used_stays_until_it_ends_however_it_ends(entry):
     assert not prune.prune(prune.Rules(0, 0)).held_back and not used.exists()
 
 
+def test_tools_stay_while_a_program_runs_from_them(entry):
+    tools = entry("tools/host+dev-1", 5)
+    with subprocess.Popen([shutil.copy(shutil.which("cat"), tools)], stdin=subprocess.PIPE):
+        prune.prune(prune.Rules(0, 0))
+        assert tools.exists()
+    prune.prune(prune.Rules(0, 0))
+    assert not tools.exists()
+
+
 def test_a_store_stays_while_a_builder_works(entry):
     store = entry("guix/pinned", 5)
     with cache_use.building():

@@ -105,11 +105,17 @@ def as_running_command() -> Iterator[None]:
 
 def begin_again() -> None:
     """This command needs nothing that it has used so far, but its Python."""
-    mark(*_own, *filter(is_own_python, [Path(sys.prefix).parent]))
+    python = Path(sys.prefix).parent
+    mark(*_own, *[python] * python.is_relative_to(paths.cache().resolve()))
 
 
-def is_own_python(entry: Path) -> bool:
-    return entry == Path(sys.prefix).parent and entry.is_relative_to(paths.cache().resolve())
+def tools_in_use() -> set[Path]:
+    """The trees that some process runs from, such as a test under `scripts/dev`."""
+    tools, found = paths.cache().resolve() / "tools", set()
+    for link in Path("/proc").glob("[0-9]*/exe"):
+        with suppress(OSError, ValueError):
+            found.add(tools / link.readlink().relative_to(tools).parts[0])
+    return found
 
 
 def _needed_since() -> float:

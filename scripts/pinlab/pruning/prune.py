@@ -93,7 +93,8 @@ def prune(rules: Rules) -> Outcome:
         found = [*entries.folders(), *in_stores]
         total, now = _measure(found), time.time()
         busy = set() if idle else {entry.path for entry in in_stores}
-        found = [entry for entry in found if not cache_use.is_own_python(entry.path)]
+        running = cache_use.tools_in_use()
+        found = [entry for entry in found if entry.path not in running]
         free = [entry for entry in found if entry.used < needed_since and entry.path not in busy]
         left, postponed = total, _replaceable_size(found) - _replaceable_size(free)
         held_back = len(choose(found, total, rules, now)) > len(choose(free, total, rules, now, postponed))
