@@ -100,6 +100,10 @@ def joined(separator: str, *entries: Entry) -> Entry:
     return lambda figures: separator.join(filter(None, (entry(figures) for entry in entries)))
 
 
+def of_run(label: str, entry: Entry) -> Entry:
+    return lambda figures: entry(figures.at(run=label))
+
+
 def only(entry: Entry, axis: str, values: str) -> Entry:
     """Blank for the axis's other values."""
     return lambda figures: entry(figures) if figures.where[axis] in values.split(",") else ""

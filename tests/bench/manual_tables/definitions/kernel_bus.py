@@ -1,7 +1,7 @@
 """D-Bus messages that the kernel routes."""
 
 from ..figures import Figures
-from ..table import Entry, Table, change, column_for_each, count, counted, each, joined, row_for_each
+from ..table import Entry, Table, change, column_for_each, count, counted, each, joined, of_run, row_for_each
 
 _DAEMON, _KERNEL = "dbus-1.16", "dbus-kernel"
 _BUSES = f"{_DAEMON},{_KERNEL}"
@@ -37,16 +37,22 @@ def _over_the_module(size: str) -> Entry:
 TABLES = [
     Table(
         "kernel-calls",
-        {"counted": counted("dbus-pingpong", bus=_BUSES, bytes=_SIZES)},
+        {
+            "counted": counted("dbus-pingpong", bus=_BUSES, bytes=_SIZES),
+            "arm": counted("dbus-pingpong", "--arch aarch64", bus=_BUSES, bytes=_SIZES),
+        },
         row_for_each(
             "Bytes",
-            {f"{int(size):,}": {"bytes": size} for size in _SIZES.split(",")},
+            {f"{int(size):,}": {"bytes": size, "run": "counted"} for size in _SIZES.split(",")},
             {
                 "Instructions": _both("instructions_per_call"),
                 "Ratio": _gain("instructions_per_call"),
                 "Ratio in cycles": _gain("cycles.total"),
                 "Switches": _both("switches_per_call"),
                 "System calls": _both("syscalls_per_call"),
+                "ARM: ratio / in cycles": of_run(
+                    "arm", joined(" / ", _gain("instructions_per_call"), _gain("cycles.total"))
+                ),
             },
         ),
     ),

@@ -27,6 +27,8 @@ from ..table import (
 )
 
 _MAIN_JOB = "wolfssl-plain,wolfssl-intelasm,gnutls,openssl"
+_MAIN_JOB_ON_ARM = _MAIN_JOB.replace("intelasm", "armasm")
+_MAIN_COSTS = {"cycles_per_byte": 3, "instructions_per_byte": 3, "instructions.kernel": 0}
 _CIPHERS = "aes-128-gcm,aes-256-gcm"
 _SERVERS = "openssl,openssl-1.1.1,s2n-tls,gnutls,wolfssl-5.9"
 _FULL_HANDSHAKE = {
@@ -63,6 +65,11 @@ def _speed_up(cpus: str) -> Entry:
         return f"{one / more:.2f}"
 
     return entry
+
+
+def _on_arm(entry: Entry) -> Entry:
+    counterparts = dict(zip(_MAIN_JOB.split(","), _MAIN_JOB_ON_ARM.split(","), strict=True))
+    return lambda figures: entry(figures.at(run="arm", tls=counterparts[figures.where["tls"]]))
 
 
 def _flags(io: str) -> str:
@@ -119,17 +126,22 @@ def _comparisons_alone(figures: Figures) -> Rows:
 TABLES = [
     Table(
         "main-job",
-        {"counted": run("tls-throughput", "--seeds 10", tls=_MAIN_JOB)},
+        {
+            "counted": run("tls-throughput", "--seeds 10", tls=_MAIN_JOB),
+            "arm": run("tls-throughput", "--arch aarch64", tls=_MAIN_JOB_ON_ARM),
+        },
         row_for_each(
             "Variant",
-            each("tls", _MAIN_JOB),
+            {label: axes | {"run": "counted"} for label, axes in each("tls", _MAIN_JOB).items()},
             {
-                "=cycles_per_byte=": joined(" ", count("cycles_per_byte", 3), spread("cycles_per_byte")),
                 **{
                     f"={name}=": joined(" ", count(name, digits), spread(name))
-                    for name, digits in (("instructions_per_byte", 3), ("instructions.kernel", 0))
+                    for name, digits in _MAIN_COSTS.items()
                 },
                 "=memory_per_connection=": count("memory_per_connection"),
+                "ARM: cycles / instructions per byte": _on_arm(
+                    joined(" / ", count("cycles_per_byte", 2), count("instructions_per_byte", 2))
+                ),
             },
         ),
     ),
