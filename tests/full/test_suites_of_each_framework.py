@@ -1,5 +1,6 @@
 """Twenty benchmarks in each framework with its default options, and the programs that time themselves."""
 
+import json
 import shutil
 import subprocess
 
@@ -94,3 +95,23 @@ def test_openssl_speed_has_a_verdict_for_each_algorithm(tmp_path):
     assert plain["sha256/1024"] > 3 * usual["sha256/1024"]
     for name in ("md5/1024", "ecdsa256/verify"):
         assert plain[name] == pytest.approx(usual[name], rel=0.01)
+
+
+def verdicts(folder, base, new, *command):
+    for side, options in (("base", base), ("new", new)):
+        lab("measure", "--seeds", "2", "--out", folder / side, *options, "--", *command)
+    cells = json.loads(lab("compare", folder / "base", folder / "new", "--json").stdout)["cells"]
+    return {cell["axes"]["benchmark"]: cell["verdict"] for cell in cells}
+
+
+def test_wolfssls_benchmark_shows_what_its_assembly_speeds_up(tmp_path):
+    flags = ("--flags", "wolfssl=--enable-crypttests")
+    sides = (("--variant", name, *flags) for name in ("wolfssl-plain", "wolfssl-intelasm"))
+    found = verdicts(tmp_path, *sides, "benchmark", "-aes-gcm", "-md5", "-chacha20")
+    assert found["AES-128-GCM-enc"] == found["CHACHA"] == "better" and found["MD5"] == "same"
+
+
+def test_gnutls_cli_has_a_cost_for_each_cipher(tmp_path):
+    command = ("--package", "gnutls-bin", "--", "gnutls-cli", "--benchmark-ciphers")
+    found = costs(tmp_path, *command)
+    assert found["NULL"] < found["AES-128-GCM"] < found["CHACHA20-POLY1305"] < found["3DES-CBC"]

@@ -43,6 +43,10 @@ autoreconf --install --force
 	--enable-shared --disable-static --disable-dependency-tracking --disable-examples --disable-crypttests "$@"
 make -j"$JOBS"
 make install DESTDIR=/out
+# --enable-crypttests builds it, and nothing installs it.
+if [ -e wolfcrypt/benchmark/benchmark ]; then
+	./libtool --mode=install install -D wolfcrypt/benchmark/benchmark /out/usr/local/bin/benchmark
+fi
 rm -rf /out/usr/local/lib/libwolfssl.la /out/usr/local/share
 
 # configure refuses an unknown flag, but lets one flag cancel another in silence. So look at the result.
