@@ -60,6 +60,16 @@ def test_what_time_decides_and_excuses(tmp_path, change, chosen, state):
     assert decide(*sides, Rules(1, chosen)).state == state
 
 
+@pytest.mark.parametrize(
+    ("processors", "time", "state"),
+    [(None, 1_025_000, "worse"), ("4", 1_025_000, "same"), ("4", 975_000, "same"), ("4", 1_035_000, "worse")],
+)
+def test_time_on_several_processors_must_move_by_thirty_microseconds(tmp_path, processors, time, state):
+    base, new = cell(time=1_000_000), cell(time=time)
+    new.provenance |= {"time_estimated_on_processors": processors} if processors else {}
+    assert decide(made.saved(tmp_path / "a", base), made.saved(tmp_path / "b", new), Rules(1)).state == state
+
+
 def step(state, function, line=0, callee="", region="main", **holder):
     return Step(region, "a", "app", state, "/app", function, "app.c" * bool(line), line, callee, **holder)
 

@@ -25,6 +25,8 @@ _EXCUSES = {
 }
 _TIME_REACH = 4
 """In thresholds. Threads meet in another order under each seed, and to narrow that to one takes dozens of seeds."""
+TIME_FLOOR_NS = 30_000
+"""On several processors. What ran before leaves the kernel's caches for each one warm, under every seed alike."""
 _LEAST_REPEATS = 15
 _NANOSECONDS = {"ns": 1, "us": 1e3, "µs": 1e3, "ms": 1e6, "s": 1e9}
 _EVENT_UNITS = ("calls", "switches", "events")
@@ -64,7 +66,15 @@ class Scales:
 
     def findings(self, names: list[str]) -> list[Finding]:
         weighed = sorted((name for name in names if not self._is_superseded(name, names)), key=self._rank)
-        return [found for name in weighed if (found := self._weigh(name))]
+        return [found for name in weighed if (found := self._with_floor(name)._weigh(name))]
+
+    def _with_floor(self, name: str) -> "Scales":
+        """A benchmark has been warmed up, and needs none."""
+        sides, base = (self.cell.base, self.cell.new), self.cell.metrics[name].base
+        several = any(side.provenance.keys() & {metrics.PROCESSORS, metrics.SECOND_PASS} for side in sides)
+        if name != metrics.TIME or not several or self.cell.new.benchmark or not base:
+            return self
+        return replace(self, percent=max(self.percent, 100 * TIME_FLOOR_NS / base))
 
     def _is_superseded(self, name: str, names: list[str]) -> bool:
         virtual = name == _VIRTUAL_TIME and self.cell.metrics[name].clock == "virtual"

@@ -6,12 +6,12 @@ from pathlib import Path
 from pinlab.backends.plan import ASKED_FOR_PROCESSORS, Plan
 from pinlab.driver import benchmarks
 from pinlab.driver.passes import Pass
+from pinlab.results.metrics import PROCESSORS, SECOND_PASS
 
 SNAPSHOT = "second_snapshot"
 """Among a plan's tools."""
 WANTED = "second-pass-wanted"
 """The only file of a cell that was built without second passes and needs one. So most cells never boot for it."""
-_PROCESSORS = "time_estimated_on_processors"
 
 
 def is_wanted(plan: Plan, first: Pass) -> bool:
@@ -29,7 +29,7 @@ def plan_for(plan: Plan, snapshot: Path) -> Plan:
 
 def merged(first: Pass, second: Pass) -> Pass:
     """A program that asked for the number of processors, and then used one, keeps the first estimate."""
-    count = second.provenance.get("processors", "several")
+    count = second.provenance.get(PROCESSORS, "several")
     if second.error:
         return replace(
             first,
@@ -40,4 +40,4 @@ def merged(first: Pass, second: Pass) -> Pass:
         return benchmarks.with_times_of(first, second)
     if not any(one.timing and one.timing.side_by_side for one in (first, second)):
         return first
-    return replace(first, timing=second.timing, provenance=first.provenance | {_PROCESSORS: count})
+    return replace(first, timing=second.timing, provenance=first.provenance | {SECOND_PASS: count})

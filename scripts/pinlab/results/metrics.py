@@ -8,6 +8,8 @@ from pinlab.results.profile import MODEL_EVENTS, Profile
 
 CYCLES = "cycles.total"
 TIME = "time.estimated"
+PROCESSORS, SECOND_PASS = "processors", "time_estimated_on_processors"
+"""In the provenance of a cell of `exact` that ran on several, or whose time is from a pass that did."""
 _USUAL_HEADLINE = ("instructions.total", CYCLES, TIME, "instructions.user", "instructions.kernel")
 _BY_SPACE = ("instructions.user", "instructions.kernel")
 _MOST_UNDECLARED = 4
