@@ -3,15 +3,19 @@
 #include "disk.h"
 #include "ledger.h"
 
+static void restart_draws(const char *name)
+{
+	streams_restart(name);
+	randomness_restart();
+	impairments_restart();
+}
+
 void commands_begin_region(const char *name)
 {
 	context_begin_region(name);
 	/* A wait for a child is a part of its command's region. */
-	if (g_str_has_prefix(name, WAIT_PREFIX))
-		return;
-	streams_restart(name);
-	randomness_restart();
-	impairments_restart();
+	if (!g_str_has_prefix(name, WAIT_PREFIX))
+		restart_draws(name);
 }
 
 void commands_obey(void)
@@ -28,6 +32,9 @@ void commands_obey(void)
 			commands_begin_region(line + strlen("begin "));
 		} else if (g_str_has_prefix(line, "end ")) {
 			context_end_region(line + strlen("end "));
+		} else if (g_str_has_prefix(line, "draw ")) {
+			restart_draws(line + strlen("draw "));
+			randomness_extend();
 		} else if (g_str_has_prefix(line, "clock ")) {
 			clocks_obey(line);
 		} else if (!strcmp(line, "dump")) {

@@ -170,6 +170,8 @@ uint64_t impairments_draw(void);
 /* randomness.c: and the kernel's generators. */
 void randomness_init(void);
 void randomness_restart(void);
+/* From now on, outside the regions too. */
+void randomness_extend(void);
 void randomness_instrument_vdso(struct qemu_plugin_tb *block, uint64_t offset);
 
 /* control.c: the line to the driver. */

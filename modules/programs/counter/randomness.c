@@ -24,6 +24,17 @@ struct request {
 
 /* The calls of the vDSO's getrandom that are under way, by task. */
 static GHashTable *requests;
+static bool outside_regions_too;
+
+void randomness_extend(void)
+{
+	outside_regions_too = true;
+}
+
+static bool replaces(void)
+{
+	return region_current() || outside_regions_too;
+}
 
 static uint64_t per_processor(uint64_t symbol)
 {
@@ -36,7 +47,9 @@ static uint64_t per_processor(uint64_t symbol)
 
 static uint64_t of_node(enum stream stream)
 {
-	return context_counted() ? stream_named(stream, task_current()->node) : FOR_LAB;
+	bool counted = region_current() ? context_counted() : task_current()->counted;
+
+	return counted ? stream_named(stream, task_current()->node) : FOR_LAB;
 }
 
 static struct request *current_request(void)
@@ -60,14 +73,14 @@ static uint64_t stream_for(uint64_t destination, uint64_t chacha_state)
 /* Each draw starts here. So does the change of key that follows the kernel's own reseeding, which is no draw. */
 static void on_key_use(void)
 {
-	if (region_current() && guest_register(ARGUMENT_1) != base_key)
+	if (replaces() && guest_register(ARGUMENT_1) != base_key)
 		guest_fill(guest_register(ARGUMENT_1), KEY_SIZE,
 			   stream_draw(stream_for(guest_register(ARGUMENT_3), guest_register(ARGUMENT_2))));
 }
 
 static void on_prandom(void)
 {
-	if (!region_current())
+	if (!replaces())
 		return;
 	guest_fill(per_processor(prandom_state), KEY_SIZE, impairments_draw() ?: stream_draw(of_node(FOR_PRANDOM)));
 	guest_fill(per_processor(prandom_noise), sizeof(uint64_t), 0);
@@ -94,7 +107,7 @@ static void on_vdso_getrandom(void)
 	struct request request = { guest_register(ARGUMENT_1), guest_register(ARGUMENT_2), guest_register(STACK_POINTER),
 				   task_current()->address_space };
 
-	if (region_current())
+	if (replaces())
 		g_hash_table_insert(requests, (void *)task_current()->address, g_memdup2(&request, sizeof(request)));
 }
 

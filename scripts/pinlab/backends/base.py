@@ -130,6 +130,9 @@ class Backend(ABC):
     def mark(self, edge: str, region: str) -> None:  # noqa: B027
         """Lets a region `begin` or `end`, on a back end that counts."""
 
+    def restart_random_numbers(self, name: str) -> None:  # noqa: B027
+        """As a region of that name would, but for work outside the regions too."""
+
     def counts(self) -> Counts:
         raise Unsupported("counting instructions", self.name, "exact")
 

@@ -3,6 +3,7 @@
 import mmap
 import posixpath
 import shlex
+import zlib
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
@@ -95,9 +96,8 @@ class Command:
         variables = "".join(f"{name}={shlex.quote(value)} " for name, value in self.variables.items())
         stdin = shlex.quote(self._lab.settings["stdin"] or "/dev/null")
         self.machine.log(f"running: {shlex.join(words)}")
-        # A region starts the random numbers again, so that two builds draw the same.
-        for edge in ("begin", "end"):
-            self._lab._backend.mark(edge, "command")
+        # A runtime seeds itself as it starts. Two builds then draw the same, whichever other runs each has needed.
+        self._lab._backend.restart_random_numbers(f"run.{zlib.crc32(repr(words).encode())}")
         # One shell does it all, since a suite may take hundreds of runs.
         run = f"({variables}exec -- {shlex.join(words)}) <{stdin} >{OUTPUT}{' 2>&1' * errors}"
         show = f"for file in {OUTPUT} {REPORT}; do printf '%s\\0' \"$(<$file)\"; done"

@@ -27,6 +27,7 @@ from pinlab.backends.processes import EMULATED_CPUS, qemu_text
 from pinlab.backends.timing import Timing
 from pinlab.declarations.nodes import MOST_EXACT_CPUS
 from pinlab.results.memory import Usage
+from pinlab.results.metrics import PROCESSORS
 from pinlab.results.profile import INTERRUPTS, KERNEL_THREADS, Event, Site
 
 # The kernel runs these in the hub, to load a module.
@@ -73,7 +74,7 @@ class Exact(NamespaceBackend):
         self.provenance["cpu_model"] = EMULATED_CPUS[plan.arch]
         self.provenance["scheduler"] = scheduler
         if board.processors > 1:
-            self.provenance["processors"] = str(board.processors)
+            self.provenance[PROCESSORS] = str(board.processors)
         if plan.scenario.cycles:
             self.provenance["cycle_model"] = detail.MODELS[plan.arch]
         self._emulator.on_priority = self._refuse_priority
@@ -114,6 +115,9 @@ class Exact(NamespaceBackend):
     def mark(self, edge: str, region: str) -> None:
         if not self.plan.tracer:
             self._emulator.tell_counter(f"{edge} {region}")
+
+    def restart_random_numbers(self, name: str) -> None:
+        self._emulator.tell_counter(f"draw {name}")
 
     @cached_property
     def _kernel(self) -> KernelPlaces:

@@ -87,6 +87,9 @@ def _run(
 
 
 def measure(command: Command, laps: Laps) -> None:
+    # Package testing turns the heap's profiler on, whose few random samples would be most of a short lap's noise.
+    if not _option(command, "memprofile"):
+        command.variables["GODEBUG"] = f"memprofilerate=0,{command.variables.get('GODEBUG', '')}"
     # Only a run finds the benchmarks within others.
     listed, _ = _results(command, "-test.benchtime=1x", "-test.count=1", "-test.cpu=1")
     if not listed and _option(command, "run") not in ("", "^$"):
