@@ -59,4 +59,5 @@ class Bytecode:
         while spot:
             file = self._file(context[1], spot.listed.path)
             yield OwnLine(*context, *spot.listed.function, file, spot.line, "", *callee), [made, *cost]
-            spot, callee, made, calls = spot.caller, spot.listed.function, calls, 0
+            callee, made, calls = spot.listed.function, calls, 0
+            spot = spot.caller
