@@ -84,31 +84,34 @@ def costs(out, *arguments):
     return {name: cell["metrics"][f"benchmark.{name}.instructions"]["samples"][0] for name in names}
 
 
-def test_openssl_speed_has_a_verdict_for_each_algorithm(tmp_path):
-    command = ("--", "openssl", "speed", "-bytes", "1024", "sha256", "md5", "ecdsap256")
-    usual = costs(tmp_path / "usual", "--package", "openssl", *command)
-    # Without the SHA extensions, which neither of the others uses.
-    plain = costs(
-        tmp_path / "plain", "--package", "openssl", "--env", "OPENSSL_ia32cap=~0:~0x20000000", *command
-    )
-    assert [*usual] == ["md5/1024", "sha256/1024", "ecdsa256/sign", "ecdsa256/verify"]
-    assert plain["sha256/1024"] > 3 * usual["sha256/1024"]
-    for name in ("md5/1024", "ecdsa256/verify"):
-        assert plain[name] == pytest.approx(usual[name], rel=0.01)
-
-
-def verdicts(folder, base, new, *command):
+def changes(folder, base, new, *command):
     for side, options in (("base", base), ("new", new)):
         lab("measure", "--seeds", "2", "--out", folder / side, *options, "--", *command)
     cells = json.loads(lab("compare", folder / "base", folder / "new", "--json").stdout)["cells"]
-    return {cell["axes"]["benchmark"]: cell["verdict"] for cell in cells}
+    return {cell["axes"]["benchmark"]: cell["metrics"]["cycles.total"] for cell in cells}
+
+
+def test_openssl_speed_shows_what_a_build_without_assembly_costs(tmp_path):
+    debians = ("--package", "openssl")
+    plain = (*debians, "--variant", "openssl-3.5", "--flags", "openssl=no-asm")
+    found = changes(
+        tmp_path, debians, plain, "openssl", "speed", "-bytes", "1024", "sha256", "rmd160", "ecdsap256"
+    )
+    assert [*found] == ["sha256/1024", "rmd160/1024", "ecdsa256/sign", "ecdsa256/verify"]
+    # RIPEMD has no assembly for a 64-bit processor.
+    assert abs(found.pop("rmd160/1024")["change_percent"]) < 5
+    assert all(one["verdict"] == "worse" and one["change_percent"] > 30 for one in found.values())
 
 
 def test_wolfssls_benchmark_shows_what_its_assembly_speeds_up(tmp_path):
     flags = ("--flags", "wolfssl=--enable-crypttests")
     sides = (("--variant", name, *flags) for name in ("wolfssl-plain", "wolfssl-intelasm"))
-    found = verdicts(tmp_path, *sides, "benchmark", "-aes-gcm", "-md5", "-chacha20")
-    assert found["AES-128-GCM-enc"] == found["CHACHA"] == "better" and found["MD5"] == "same"
+    found = changes(tmp_path, *sides, "benchmark", "-aes-gcm", "-md5", "-chacha20")
+    assert [found[name]["verdict"] for name in ("AES-128-GCM-enc", "CHACHA", "MD5")] == [
+        "better",
+        "better",
+        "same",
+    ]
 
 
 def test_gnutls_cli_has_a_cost_for_each_cipher(tmp_path):
