@@ -10,7 +10,7 @@ from bench.manual_tables.definitions import TABLES
 from bench.manual_tables.figures import Change, Comparison, Figures, Measured, StoredCell
 from bench.manual_tables.table import Table, count, each, row_for_each, spread, timing
 from pinlab import paths
-from pinlab.cli import run
+from pinlab.cli import _architecture, run
 from pinlab.declarations.catalogue import Catalogue
 from pinlab.runs import selection
 
@@ -44,7 +44,8 @@ def planned_cells(label, arguments):
     scenarios = {name: CATALOGUE.scenario(name) for name in given["names"]}
     options = {"backend": given["backend"], "size": given["size"], "seed": 1, "seed_count": 1}
     selection.settings(given["set_"], scenarios.values())
-    for job in selection.jobs(CATALOGUE, scenarios, selection.choices(given["with_"]), **options):
+    choices = selection.choices(_architecture.among(given["with_"], given["arch"]))
+    for job in selection.jobs(CATALOGUE, scenarios, choices, **options):
         cell = StoredCell(run=label, backend=job.backend, axes=job.axes)
         if job.backend == "native":
             cell.timings = AnyMetric(lambda: (1, 1))
