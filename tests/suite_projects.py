@@ -1,6 +1,7 @@
 """One suite of twenty benchmarks in each framework, as a user's project in git."""
 
 import json
+import subprocess
 from typing import NamedTuple
 
 import pytest
@@ -275,4 +276,6 @@ def check_harmless(project, out, suite, *options):
 
 
 def project_of(folder, suite):
+    if suite is CRITERION:
+        subprocess.run(["cargo", "generate-lockfile"], cwd=toy.fill(folder, suite.files), check=True)
     return toy.repository(folder, suite.files)

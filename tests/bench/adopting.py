@@ -8,6 +8,7 @@ from contextlib import closing
 
 import costs
 
+import suite_projects as suites
 import toy_project as toy
 from ci_runner import Runner
 from lab_cli import lab
@@ -68,6 +69,20 @@ def gate(bench):
     costs.row("lab gate on LZ4 after an edit, warm", second, "s")
     costs.row("  in processor time", second_used, "s")
     costs.row("the archive that CI caches", size, "MB")
+
+
+def suite_gates(folder):
+    """Twenty benchmarks in each compiled framework, one of them made slower. Both sides are built, and not yet run."""
+    for name in ("GOOGLE_BENCHMARK", "CATCH2", "CRITERION", "GO"):
+        suite, out = getattr(suites, name), folder / f"{name}-out"
+        project = suites.project_of(folder / name, suite)
+        (project / suite.source).write_text(suite.planted(suite.files[suite.source])[0])
+        options = suite.arguments[: suite.arguments.index("--")]
+        lab("gate", "main", "--seeds", 1, "--max-seeds", 1, "--out", out, *options, "--", "true", cwd=project)
+        start = time.monotonic()
+        # A seed that no earlier run has left in the store.
+        suites.gate(project, out, suite, 1, "--seed", random.randrange(100, 1_000_000))
+        costs.row(f"lab gate on 20 benchmarks, once built: {name}", [time.monotonic() - start], "s")
 
 
 def history(folder):

@@ -145,7 +145,7 @@ FEATURES = _by_name(features.nix, features.cpus, features.memory, features.suite
 OTHERS = _by_name(
     shaping, report, native, native_alarms, adopting.history, scale.nodes, scale.cells, scale.soak
 )
-OTHERS |= _by_name(heap_speed.heap_time, heap_speed.heap_memory)
+OTHERS |= _by_name(adopting.suite_gates, heap_speed.heap_time, heap_speed.heap_memory)
 BENCHMARKS = BESIDE_RELEASE | FEATURES | OTHERS
 
 

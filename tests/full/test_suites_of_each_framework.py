@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 
@@ -14,10 +13,8 @@ from pinlab.results.detail import Lines
 @pytest.mark.parametrize("framework", ["GOOGLE_BENCHMARK", "CATCH2", "GO", "CRITERION", "PYTEST"])
 def test_three_percent_in_one_benchmark_fails_the_gate_with_that_one_alone(tmp_path, framework):
     suite, project, out = getattr(suites, framework), tmp_path / "suite", tmp_path / "out"
-    if suite is suites.CRITERION:
-        if not shutil.which("cargo"):
-            pytest.skip("needs cargo, to lock the crates")
-        subprocess.run(["cargo", "generate-lockfile"], cwd=suites.toy.fill(project, suite.files), check=True)
+    if suite is suites.CRITERION and not shutil.which("cargo"):
+        pytest.skip("needs cargo, to lock the crates")
     suites.project_of(project, suite)
     line = suites.check_planted(project, out, suite)
     assert line in (out / "comment.md").read_text()
