@@ -33,6 +33,7 @@ int main(void)
 {
 	pthread_t threads[THREADS];
 	int kept = 0;
+	char text[16];
 
 	pthread_barrier_init(&round_ends, NULL, THREADS);
 	for (long part = 0; part < THREADS; part++)
@@ -41,5 +42,6 @@ int main(void)
 		pthread_join(threads[part], NULL);
 	for (int round = 0; round < ROUNDS; round++)
 		kept += sum_of(round) && sum_of(round) == sum_of(0);
-	printf("%d\n", kept);
+	/* Work is planted in fwrite, which printf does not call. */
+	fwrite(text, 1, sprintf(text, "%d\n", kept), stdout);
 }
