@@ -57,7 +57,12 @@ class Repository:
         (self._lab / "tests/scenarios/gate/change.json").write_text(text)
 
     def gate(
-        self, base: str, new: str, workloads: Sequence[str], amounts: Mapping[str, int] | None = None
+        self,
+        base: str,
+        new: str,
+        workloads: Sequence[str],
+        amounts: Mapping[str, int] | None = None,
+        *more: str,
     ) -> Iterator[tuple[str, Json]]:
         """Each workload with its cell's verdict."""
         self._write(base, {})
@@ -65,7 +70,7 @@ class Repository:
         toy.git(self._lab, "commit", "-q", "--allow-empty", "-m", base)
         self._write(new, amounts or {})
         shutil.rmtree(self.out, ignore_errors=True)
-        options = ("--with", f"workload={','.join(workloads)}", "--json", "--out", self.out)
+        options = ("--with", f"workload={','.join(workloads)}", "--json", "--out", self.out, *more)
         done = lab("gate", "HEAD", "--arch", self._arch, *options, cwd=self._lab, status=None)
         if done.returncode > 1:
             raise ChildProcessError(done.stderr)
@@ -94,8 +99,11 @@ def _cost_of_a_call(repository: Repository) -> float:
     return float(cell["metrics"]["instructions.total"]["delta"] / calls)
 
 
-def _serial_trials(repository: Repository, workloads: Sequence[str]) -> Iterator[tuple[str, str, Json]]:
-    """Each workload and base, with the verdict on time that is added before the threads start."""
+def _serial_trials(repository: Repository, workloads: Sequence[str]) -> Iterator[tuple[str, str, Json, Json]]:
+    """Each workload and base, with two verdicts on time that is added before the threads start.
+
+    Added cycles may settle the default one before the time is sure. So the second is on time alone.
+    """
     if not workloads:
         return
     [(_, probe)] = repository.gate("none", SERIAL, ["process"], {"process": _PROBE_TURNS})
@@ -105,8 +113,9 @@ def _serial_trials(repository: Repository, workloads: Sequence[str]) -> Iterator
         for name, cell in repository.gate("none", "none", workloads)
     }
     for base in NO_OPS:
+        by_time = dict(repository.gate(base, SERIAL, workloads, amounts, "--metric", TIME))
         for workload, cell in repository.gate(base, SERIAL, workloads, amounts):
-            yield workload, base, cell
+            yield workload, base, cell, by_time[workload]
 
 
 def _listed(cell: Json) -> list[Json]:
@@ -160,10 +169,10 @@ def tallies(folder: Path, chosen: Sequence[str] = (), arch: str = HOST.name) -> 
                 )
                 if cell["verdict"] != "worse" or not located:
                     _complain(workload, base, space, cell)
-    for workload, base, cell in _serial_trials(repository, [name for name in workloads if name in _PARALLEL]):
+    parallel = [name for name in workloads if name in _PARALLEL]
+    for workload, base, cell, by_time in _serial_trials(repository, parallel):
         sizes[workload].setdefault(SERIAL, cell["metrics"][TIME]["change_percent"])
-        # More cycles would fail the gate too, so this asks for the finding on time.
-        worse = any((one["metric"], one["kind"]) == (TIME, "worse") for one in cell["findings"])
+        worse = cell["verdict"] == by_time["verdict"] == "worse"
         firsts = [*(cell["time"] or {"steps": []})["steps"][:1], *cell["functions"][:1]]
         located = any(one.get("function", one.get("name")) == "planted_first" for one in firsts[:1])
         found[workload].update({"planted": 1, "worse": worse, "located": located})
