@@ -1,5 +1,7 @@
 """How often the gate errs."""
 
+from functools import partial
+
 from .. import gate_trials
 from ..figures import Figures
 from ..gate_trials import COUNTS, SERIAL, SPACES, WORKLOADS
@@ -46,4 +48,12 @@ def has_erred(figures: Figures) -> bool:
     return bool(_total(figures, "alarms") or any(listing) or missed)
 
 
-TABLES = [Table("gate-errors", {"gates": "gate HEAD --json"}, errors, gather=gate_trials.tallies)]
+TABLES = [
+    Table(
+        name,
+        {"gates": f"gate HEAD --arch {arch} --json"},
+        errors,
+        gather=partial(gate_trials.tallies, arch=arch),
+    )
+    for name, arch in (("gate-errors", "x86_64"), ("gate-errors-arm", "aarch64"))
+]
