@@ -5,11 +5,13 @@ from xml.etree import ElementTree
 
 import pytest
 
+import guests
 import suite_projects as suites
 import toy_project as toy
 from lab_cli import ROOT, cells_in, lab
 
 ONE_SEED = ("--seeds", "1", "--max-seeds", "1")
+ON_ARM = guests.by_arch(x86_64="", aarch64=" arch=aarch64")
 
 
 def test_a_suite_is_gated_benchmark_by_benchmark(tmp_path):
@@ -19,11 +21,10 @@ def test_a_suite_is_gated_benchmark_by_benchmark(tmp_path):
     opening = (out / "comment.md").read_text().partition("<details>")[0]
     assert line in opening and "20 benchmarks" in opening
     cases = ElementTree.parse(out / "junit.xml").findall(".//testcase")
-    assert len(cases) == 20 and [one.get("name") for one in cases if one.find("failure") is not None] == [
-        "Case7"
-    ]
+    failed = [one.get("name") for one in cases if one.find("failure") is not None]
+    assert len(cases) == 20 and failed == [f"Case7{ON_ARM}"]
     bencher = json.loads(lab("report", out / "base", "--format", "bencher").stdout)
-    assert bencher["Allocates, quick"]["heap.bytes"]["value"] == 4000 and len(bencher) == 20
+    assert bencher[f"Allocates{ON_ARM}, quick"]["heap.bytes"]["value"] == 4000 and len(bencher) == 20
 
     [trailer] = [text for text in opening.splitlines() if text.startswith("Accept-Cost:")]
     toy.git(project, "switch", "-qc", "work")

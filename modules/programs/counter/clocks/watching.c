@@ -46,6 +46,13 @@ static void on_return(void)
 	}
 }
 
+static enum event event_of_system_call(void)
+{
+	uint64_t number = guest_register(SYSCALL_NUMBER);
+
+	return number < MOST_CALLS ? system_calls[number] : NONE;
+}
+
 static void on_system_call(void)
 {
 	if (!g_hash_table_size(entries))
@@ -54,8 +61,7 @@ static void on_system_call(void)
 	last_work = qemu_instructions_run();
 	if (!task_current()->counted)
 		return;
-	uint64_t number = guest_register(SYSCALL_NUMBER);
-	enum event event = number < MOST_CALLS ? system_calls[number] : NONE;
+	enum event event = event_of_system_call();
 
 	alarms_system_call(event == ENDS_HANDLER);
 	if (event == READS) {
@@ -74,6 +80,13 @@ static void on_system_call(void)
 	}
 }
 
+/* On ARM a signal's handler returns through the vDSO. Its other calls are reads, which were seen at their entry. */
+static void on_system_call_of_vdso(void)
+{
+	if (event_of_system_call() == ENDS_HANDLER)
+		on_system_call();
+}
+
 static void on_test(unsigned int cpu G_GNUC_UNUSED, void *key)
 {
 	laps_act((uint64_t)key, reader_actions((uint64_t)key));
@@ -89,6 +102,8 @@ void clocks_instrument_user(struct qemu_plugin_tb *block)
 		qemu_plugin_register_vcpu_tb_exec_cb(block, on_entry, QEMU_PLUGIN_CB_R_REGS, (void *)offset);
 		if (is_return(last, 0))
 			watch_instruction(last_instruction(block), on_return);
+		if (is_system_call(last))
+			watch_instruction(last_instruction(block), on_system_call_of_vdso);
 		return;
 	}
 	if (is_system_call(last))
