@@ -14,6 +14,7 @@ SOURCE = r"""
 static int __attribute__((noinline)) hidden(int n) { return n * 0x11223344; }
 int shown(int n) { return hidden(n) * 0x55667788 + 1; }
 int __alias_of_shown(int) __attribute__((alias("shown")));
+int bcmp(int) __attribute__((weak, alias("shown")));
 __asm__(".text\n.globl sizeless\nsizeless: nop\nlocal_label: mov $0x0badcafe, %eax\nret");
 """
 MARKS = {"hidden": 0x11223344, "shown": 0x55667788, "sizeless": 0x0BADCAFE}
@@ -25,6 +26,7 @@ def library(tmp_path):
     command = [
         "gcc",
         "-O1",
+        "-fno-builtin",
         "-shared",
         "-fPIC",
         f"-Wl,--build-id=0x{BUILD_ID}",

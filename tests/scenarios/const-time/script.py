@@ -25,8 +25,8 @@ def shake_hands(key):
         report = json.loads(client.succeed(f"tls-handshake client {options}"))
     serving.wait(30)
 
-    # libcrypto calls memcmp too, equally in both variants.
-    comparing = ("s2n_constant_time_equals", "__memcmp_*")
+    # libcrypto calls memcmp too, equally in both variants. glibc has one for each kind of x86 processor.
+    comparing = ("s2n_constant_time_equals", "__memcmp_*" if lab.arch == "x86_64" else "memcmp")
     lab.record_cost("comparing.instructions", count, function=comparing, space="user")
     lab.record_timed("handshake", report["reply_ns"]["median"], "ns")
 

@@ -14,6 +14,8 @@ from pinlab.results.profile import UNNAMED
 PAGE = 4096
 _NOTYPE, _FUNCTION, _INDIRECT = 0, 2, 10
 _EXECUTABLE, _MAY_RUN = 4, 1
+# On ARM, glibc has these as aliases of memcmp, strchr and strrchr.
+_OBSOLETE = frozenset({"bcmp", "index", "rindex"})
 _SORTED_TABLE = b"\x01\x1b\x03\x3b"
 
 
@@ -24,7 +26,7 @@ class Functions:
         self._segments: list[tuple[int, int, int]] = []
         self._stubs: list[range] = []
         self._frames: list[int] = []
-        self._symbols: dict[int, tuple[tuple[bool, int, int, str], int]] = {}
+        self._symbols: dict[int, tuple[tuple[bool, int, bool, int, str], int]] = {}
         self.dwarf_file: Path | None = None
         self.file = file
         self.addresses: dict[str, int] = {}
@@ -77,7 +79,7 @@ class Functions:
                     if not is_local or name not in self.addresses:
                         self.addresses[name] = address
                     # Of several names for one address, the public and plain one.
-                    rank = (is_local, len(name) - len(name.lstrip("_")), len(name), name)
+                    rank = (is_local, len(name) - len(name.lstrip("_")), name in _OBSOLETE, len(name), name)
                     known_rank, known_size = self._symbols.get(address, (rank, 0))
                     self._symbols[address] = min(rank, known_rank), max(size, known_size)
 
