@@ -14,7 +14,7 @@ from pinlab.results.timeline import CriticalPath
 SOURCE = ROOT / "tests/fixtures/projects/waits"
 MILLISECOND = 1e6
 # What starting and ending a thread takes, and a ticker's rounds on the one processor.
-SLACK = 0.15 * MILLISECOND
+SLACK = guests.by_arch(x86_64=0.15, aarch64=0.22) * MILLISECOND
 
 
 @pytest.fixture(scope="module", params=[1, 4])

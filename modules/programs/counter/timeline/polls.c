@@ -14,13 +14,11 @@ static PER_PROCESSOR unsigned int blocks_left;
 
 static bool read_word(uint64_t address, uint32_t *value)
 {
-	static GByteArray *bytes;
+	struct mapping page = guest_mapping(address);
 
-	bytes = bytes ?: g_byte_array_new();
-	if (!qemu_plugin_read_memory_vaddr(address & -sizeof(*value), bytes, sizeof(*value)))
-		return false;
-	memcpy(value, bytes->data, sizeof(*value));
-	return true;
+	if (page.present)
+		qemu_read_physical(page.physical + (address % PAGE & -sizeof(*value)), value, sizeof(*value));
+	return page.present;
 }
 
 void polls_stop(void)
