@@ -84,6 +84,7 @@ def test_a_leak_fails_and_every_output_names_its_line(leak, tmp_path):
 @pytest.mark.skipif(not shutil.which("ms_print"), reason="needs valgrind")
 @pytest.mark.parametrize("file", ["massif.out.heap", "massif.out.memory"])
 def test_ms_print_reads_the_export(leak, file):
-    printed = subprocess.check_output(["ms_print", leak[1] / "cells/measure" / file], text=True)
+    [export] = leak[1].glob(f"cells/*/{file}")
+    printed = subprocess.check_output(["ms_print", export], text=True)
     assert re.search(r"Detailed snapshots: .* \(peak\)", printed)
     assert re.search(r"\((2,000,000|1,9\d\d,\d+)B\) 0x0: buffer \(leaky.c:7\)", printed)

@@ -101,5 +101,6 @@ def test_coroutines_on_small_stacks_keep_their_own_costs(tree, way):
         # Until it first switches, a coroutine that is started by a call is that call.
         chains = {chain: cost for chain, cost in chains.items() if "main" not in chain}
         spins = {name: cost // 19 * 18 for name, cost in spins.items()}
-    ours = {tuple(name for name in chain if name != "by_call"): cost for chain, cost in chains.items()}
+    starters = ("by_call", *guests.by_arch(x86_64=(), aarch64=("__startcontext",)))
+    ours = {tuple(name for name in chain if name not in starters): cost for chain, cost in chains.items()}
     assert ours == {(name, f"{name}_turn"): cost for name, cost in spins.items()}
