@@ -12,11 +12,12 @@ from pinlab.results.profile import Profile
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURE_LAB = ROOT / "tests/fixtures/lab"
 ONE_SEED = ("--seeds", "1")
+_WITH_GUESTS = ("run", "measure", "gate", "bisect", "history")
 
 
 def lab(*arguments, status=0, env=None, cwd=None, root=ROOT):
     """The finished process. `status` is the exit status that it must have, or None for any."""
-    if arguments and arguments[0] in ("run", "measure", "gate") and "--arch" not in arguments:
+    if arguments and arguments[0] in _WITH_GUESTS and "--arch" not in arguments:
         arguments = (arguments[0], *guests.OPTIONS, *arguments[1:])
     done = subprocess.run(
         [root / "scripts/lab", *map(str, arguments)],

@@ -118,3 +118,15 @@ def test_a_result_reproduces_and_exports_only_what_it_ran_on(tmp_path):
 
 def test_lab_vm_boots_an_arm_machine():
     assert lab("vm", *ARM, "--", "uname", "-m").stdout.strip() == "aarch64"
+
+
+def test_guix_builds_a_cell_that_counts_the_same(tmp_path, projects):
+    measure = (*ARM, *ONE_SEED, "--source", "mine=with-make", "--package", "zlib1g-dev", "--", "by-make")
+
+    def counts(builder):
+        options = {"cwd": projects, "env": {"PINLAB_BUILDER": builder, "PINLAB_GUIX": "pinned"}}
+        [cell] = run_cells(tmp_path / builder, *measure, command="measure", **options)
+        assert cell["provenance"]["builder"]["name"] == builder
+        return samples(cell, "instructions.total")
+
+    assert counts("guix") == counts("nix")
