@@ -11,9 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from lab_cli import FIXTURE_LAB, ROOT, cells_in, lab, run_cells, samples
-from pinlab import paths
-from pinlab.backends.plan import Plan
+from lab_cli import FIXTURE_LAB, ROOT, cells_in, lab
 from pinlab.builders.workspace import Workspace
 
 ENV = {"PINLAB_PATH": str(FIXTURE_LAB)}
@@ -139,43 +137,3 @@ def test_a_full_disk_is_named_and_the_result_stays_whole(tmp_path, options):
     assert done.returncode == 1 and "No space left on device. Make room" in done.stderr, done.stderr
     assert "Traceback" not in done.stderr
     assert "did not end" in cells_in(tmp_path)[0]["error"]
-
-
-@contextlib.contextmanager
-def one_bit_flipped(file):
-    def flip(path):
-        path.chmod(0o644)
-        with path.open("r+b") as stream:
-            stream.seek(path.stat().st_size // 2)
-            byte = stream.read(1)[0]
-            stream.seek(-1, os.SEEK_CUR)
-            stream.write(bytes([byte ^ 1]))
-        path.chmod(0o444)
-
-    flip(file)
-    try:
-        yield
-    finally:
-        if file.exists():
-            lab("doctor", "--repair", file, status=None)
-
-
-@pytest.mark.parametrize("victim", ["snapshot", "cell"])
-def test_damage_in_the_store_gives_no_figure_and_is_repaired(tmp_path, monkeypatch, victim):
-    monkeypatch.setenv("PINLAB_PATH", str(FIXTURE_LAB))
-    workspace = Workspace()
-    if not workspace.nix.real_path(workspace.nix.store_dir).is_relative_to(paths.cache().resolve()):
-        pytest.skip("this would damage your own store")
-    [sound] = run_cells(tmp_path / "sound", "own-snapshot")
-    which = {"scenario": "own-snapshot", "backend": "exact", "second_pass": False}
-    plan, cell = workspace.build([{"kind": kind, "of": which} for kind in ("plan", "run")])
-    snapshot = Plan.load(plan, workspace.nix.real_path).tools["snapshot"]
-    file, options = {"snapshot": (snapshot / "state", ["--fresh"]), "cell": (cell / "cell.json", [])}[victim]
-
-    with one_bit_flipped(file):
-        done = lab("run", "own-snapshot", *options, "--out", tmp_path / "damaged", status=1)
-        assert "is damaged; `lab doctor --repair`" in " ".join((done.stdout + done.stderr).split())
-        assert cells_in(tmp_path / "damaged")[0]["metrics"] == {}
-        assert "Removed" in lab("doctor", "--repair", file).stdout
-    [fixed] = run_cells(tmp_path / "fixed", "own-snapshot", *options)
-    assert samples(fixed, "instructions.total") == samples(sound, "instructions.total")

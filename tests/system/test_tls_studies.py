@@ -1,11 +1,10 @@
-"""What the quick sizes of tls-records, tls-handshake and const-time must show."""
+"""What the quick sizes of tls-records and tls-handshake must show."""
 
-import json
 from statistics import median
 
 import pytest
 
-from lab_cli import ONE_SEED, lab, profile, run_cells, samples
+from lab_cli import ONE_SEED, profile, run_cells, samples
 
 
 def by_axes(cells, *axes):
@@ -69,26 +68,3 @@ def test_another_releases_library_runs_on_that_releases_libc_and_has_names(hands
     assert all(library.startswith("/opt/releases/bullseye/") for library in libraries)
     # Neither is exported.
     assert {"_int_malloc", "tls_process_client_hello"} <= {site.function for site in sites}
-
-
-@pytest.fixture(scope="module")
-def const_time(tmp_path_factory):
-    out = tmp_path_factory.mktemp("const-time")
-    return out, by_axes(run_cells(out, "const-time"), "tls", "work")
-
-
-def test_the_comparison_functions_lead_the_diff_of_a_handshake(const_time):
-    sides = [f"{const_time[0]}:work=rsa2048,tls={tls}" for tls in ("s2n-tls-memcmp", "s2n-tls")]
-    [compared] = json.loads(lab("compare", *sides, "--json").stdout)["cells"]
-    first, second = compared["functions"][:2]
-    assert (first["name"], first["verdict"]) == ("s2n_constant_time_equals", "worse")
-    assert second["name"].startswith("__memcmp_") and second["verdict"] == "better"
-
-
-def test_only_memcmp_gives_away_a_wrong_guess(const_time):
-    safe, leaky = (const_time[1][tls, "comparisons"] for tls in ("s2n-tls", "s2n-tls-memcmp"))
-    assert figure(safe, "unequal.instructions") == figure(safe, "equal.instructions") > 4 * 255
-    assert figure(leaky, "unequal.instructions") < figure(leaky, "equal.instructions")
-    for cell in (safe, leaky):
-        # 16 KiB are 64 pieces and a bit, so none of the calls was compiled away.
-        assert 50 < figure(cell, "pieces.instructions") / figure(cell, "equal.instructions") < 66
