@@ -12,7 +12,7 @@ fail() {
 }
 
 defines() { grep -q "^#define $1 " config.h; }
-has_function() { nm "$library" | grep -q " [Tt] $1\$"; }
+has_function() { nm "$library" | grep -Eq " [Tt] $1\$"; }
 
 if [ ! -f configure ]; then
 	for file in gnulib/gnulib-tool cligen/cligen.mk devel/nettle/configure.ac devel/libtasn1/configure.ac; do
@@ -54,7 +54,7 @@ while read -r name check evidence; do
 	if "$check" "$evidence"; then found=enable; fi
 	[ "${wanted:-$found}" = "$found" ] || fail "--$wanted-$name had no effect (judged by $evidence)"
 done <<'EOF'
-hardware-acceleration has_function aesni_gcm_encrypt
+hardware-acceleration has_function (aesni_gcm|aes_v8)_encrypt
 fips140-mode          defines      ENABLE_FIPS140
 gost                  defines      ENABLE_GOST
 ktls                  defines      ENABLE_KTLS
