@@ -185,3 +185,15 @@ def test_a_crash_is_no_tripped_gate(opposite: list[Path]) -> None:
 def test_a_reader_that_leaves_does_not_change_the_verdict(opposite: list[Path]) -> None:
     leave = "import os; reader, writer = os.pipe(); os.close(reader); os.dup2(writer, 1)"
     assert (lab_with(leave, *opposite), lab_with(leave, *opposite, "--node", "client")) == (0, 1)
+
+
+def test_a_warning_of_both_sides_is_given_once(tmp_path):
+    sides = ([costing(1000, warnings=["shared", own])] for own in ("old", "fresh"))
+    said = [line for line in between(tmp_path, *sides).output.splitlines() if line.startswith("Warning")]
+    assert said == ["Warning in both: shared", "Warning in base: old", "Warning in new: fresh"]
+
+
+def test_a_count_of_bytes_names_no_clock(tmp_path):
+    sizes = (made.metric([size] * 5).model_copy(update={"unit": "B"}) for size in (1000, 2000))
+    said = between(tmp_path, *([made.cell({"cost": size})] for size in sizes)).output
+    assert " B " in said and "clock" not in said

@@ -97,8 +97,10 @@ def cell_blocks(
     out += _function_blocks(cell, top, all_functions)
     out += [*disk.blocks(cell, top), *store_items.blocks(cell, top)]
     out += [Line(note) for note in wording.caveats([cell.base, cell.new])]
-    for side, each in (("base", cell.base), ("new", cell.new)):
-        out += [Line(f"Warning in {side}: {text}") for text in wording.warnings(each)]
+    before, after = wording.warnings(cell.base), wording.warnings(cell.new)
+    for text in dict.fromkeys([*before, *after]):
+        side = "new" if text not in before else "both" if text in after else "base"
+        out.append(Line(f"Warning in {side}: {text}"))
     return out
 
 

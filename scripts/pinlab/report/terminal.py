@@ -86,7 +86,7 @@ def _fitted(whole: Table, labels: int, width: int) -> list[Table]:
         texts = (
             value + f" {spread:<{room}}" * bool(room) for value, spread in zip(values, spreads, strict=True)
         )
-        figure = [heading.replace(", instructions clock", ""), *texts]  # A count needs no clock.
+        figure = [heading, *texts]
         parts += [[]] * bool(parts[-1] and table([*parts[-1], figure]).width > width)
         parts[-1].append(figure)
     return [*map(table, parts)]

@@ -48,7 +48,7 @@ def plural(count: int, noun: str) -> str:
 def unit_and_clock(metric: Metric | MetricChange) -> str:
     if metric.clock == "estimated":
         return f"{metric.unit}, estimated"
-    if metric.unit == metric.clock:
+    if metric.unit and metric.clock == "instructions":  # A count needs no clock.
         return metric.unit
     return f"{metric.unit}, {metric.clock} clock".removeprefix(", ")
 
