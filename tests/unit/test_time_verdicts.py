@@ -74,7 +74,7 @@ def step(state, function, line=0, callee="", region="main", **holder):
     return Step(region, "a", "app", state, "/app", function, "app.c" * bool(line), line, callee, **holder)
 
 
-def timed(folder, path, name="app"):
+def timed(folder, path, name="app", instructions=None):
     """One thread, which takes the steps in turn."""
     stretches, spans = [], []
     for one, length in path.items():
@@ -87,7 +87,35 @@ def timed(folder, path, name="app"):
     timing = Timing(stretches, {}, path, [Thread(1, "a", "app", name)], spans)
     found.metrics |= time_figures.save(beside, [1, 2, 3], [timing] * 3)
     found.artifacts += [str((beside / kind.FILE).relative_to(folder)) for kind in (CriticalPath, Timeline)]
+    if instructions:
+        found.metrics["instructions.total"] = made.metric([instructions] * 3)
+        found.provenance["time_estimated_on_processors"] = "4"
     return made.saved(folder, found)
+
+
+@pytest.mark.parametrize("chosen", [[], ["time.estimated"]])
+@pytest.mark.parametrize(
+    ("state", "nanoseconds", "instructions", "verdict"),
+    [
+        ("running", 70_000, 0, "same"),
+        ("running", -70_000, 0, "same"),
+        ("processor", 70_000, -200_000, "same"),
+        ("running", 110_000, 0, "worse"),
+        ("running", 70_000, 200_000, "worse"),
+        ("running", -70_000, -200_000, "better"),
+        ("lock", 70_000, 0, "worse"),
+        ("timer", 70_000, 0, "worse"),
+    ],
+)
+def test_time_that_no_work_or_wait_explains_must_move_by_a_hundred_microseconds(
+    tmp_path, state, nanoseconds, instructions, verdict, chosen
+):
+    def side(name, longer, more):
+        path = {step("running", "work"): 3_000_000, step(state, "other"): 1_000_000 + longer}
+        return timed(tmp_path / name, path, instructions=50_000_000 + more)
+
+    sides = side("base", 0, 0), side("new", nanoseconds, instructions)
+    assert decide(*sides, Rules(1, chosen)).state == verdict
 
 
 def test_a_new_wait_is_named_with_its_line_and_a_moved_one_is_not(tmp_path):

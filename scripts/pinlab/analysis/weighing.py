@@ -1,6 +1,7 @@
 """What each figure of a compared cell says against a threshold, and which figure may excuse another."""
 
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Literal
 
 from pinlab.analysis import counts, verdict
@@ -27,6 +28,8 @@ _TIME_REACH = 4
 """In thresholds. Threads meet in another order under each seed, and to narrow that to one takes dozens of seeds."""
 TIME_FLOOR_NS = 30_000
 """On several processors. What ran before leaves the kernel's caches for each one warm, under every seed alike."""
+_PLACEMENT_FLOOR_NS = 100_000
+"""A few microseconds can decide a race for a processor, and the loser goes on in another's cold caches."""
 _LEAST_REPEATS = 15
 _NANOSECONDS = {"ns": 1, "us": 1e3, "µs": 1e3, "ms": 1e6, "s": 1e9}
 _EVENT_UNITS = ("calls", "switches", "events")
@@ -74,7 +77,17 @@ class Scales:
         several = any(side.provenance.keys() & {metrics.PROCESSORS, metrics.SECOND_PASS} for side in sides)
         if name != metrics.TIME or not several or self.cell.new.benchmark or not base:
             return self
-        return replace(self, percent=max(self.percent, 100 * TIME_FLOOR_NS / base))
+        floor = _PLACEMENT_FLOOR_NS if self._may_be_placement() else TIME_FLOOR_NS
+        return replace(self, percent=max(self.percent, 100 * floor / base))
+
+    def _may_be_placement(self) -> bool:
+        """The time has moved with no wait to explain that, and with less than an instruction for each nanosecond."""
+        path = self.cell.path()
+        totals = [one.metrics.get(_INSTRUCTIONS) for one in (self.cell.base, self.cell.new)]
+        if not path or path.leading_state not in ("running", "processor") or not all(totals):
+            return False
+        before, after = (fmean(total.samples) for total in filter(None, totals))
+        return (after - before) / path.delta < 1
 
     def _is_superseded(self, name: str, names: list[str]) -> bool:
         virtual = name == _VIRTUAL_TIME and self.cell.metrics[name].clock == "virtual"
