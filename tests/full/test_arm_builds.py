@@ -120,6 +120,25 @@ def test_lab_vm_boots_an_arm_machine():
     assert lab("vm", *ARM, "--", "uname", "-m").stdout.strip() == "aarch64"
 
 
+@pytest.mark.parametrize(
+    ("kernel", "backend", "release"),
+    [
+        ("5.10", "vm", "5.10."),
+        ("6.1", "vm", "6.1."),
+        ("backports", "exact", "7."),
+        ("small", "exact", "6.12."),
+    ],
+)
+def test_each_kernel_runs(tmp_path, kernel, backend, release):
+    options = (*ARM, *ONE_SEED, "--with", f"kernel={kernel}", "--backend", backend)
+    lab("measure", "--out", tmp_path, *options, *says(release, f"uname -r | cut -c-{len(release)}"))
+
+
+def test_exact_refuses_a_kernel_that_cannot_run_code_from_its_images(tmp_path):
+    options = (*ARM, *ONE_SEED, "--with", "kernel=6.1")
+    assert "CONFIG_ZONE_DEVICE" in lab("measure", "--out", tmp_path, *options, "--", "true", status=1).stdout
+
+
 def test_guix_builds_a_cell_that_counts_the_same(tmp_path, projects):
     measure = (*ARM, *ONE_SEED, "--source", "mine=with-make", "--package", "zlib1g-dev", "--", "by-make")
 

@@ -41,6 +41,12 @@ def test_all_that_is_missing_is_named():
         arguments(["net_rx_action", "exit_mmap"])
 
 
+def test_a_kernel_that_cannot_map_persistent_memory_is_refused():
+    kernel_facts.require_dax([(16, "memremap_pages", "[kernel]")])
+    with pytest.raises(LabError, match=r"CONFIG_ZONE_DEVICE.*--backend vm"):
+        kernel_facts.require_dax([(16, "memremap", "[kernel]")])
+
+
 def test_a_system_call_is_found_by_either_architectures_name():
     for name in ("__x64_sys_sync", "__arm64_sys_sync"):
         assert kernel_facts.find_functions([(16, name, "[kernel]")], {"key": ["sys_sync"]}, "") == {

@@ -113,6 +113,14 @@ def find_functions(
     return found
 
 
+def require_dax(symbols: list[Symbol]) -> None:
+    if not any(name == "memremap_pages" for _, name, _ in symbols):
+        raise LabError(
+            "the kernel lacks CONFIG_ZONE_DEVICE, which exact needs to run code straight from its images; "
+            "use --backend vm, or another kernel, such as the default"
+        )
+
+
 def counter_arguments(symbols: list[Symbol], btf: Btf, vdso: range) -> list[str]:
     facts, functions = {key: btf.offset(path) for key, path in _OFFSETS.items()}, _FUNCTIONS
     with suppress(LabError):

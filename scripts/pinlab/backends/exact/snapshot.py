@@ -18,7 +18,7 @@ from pinlab.backends.exact.boards import BOARDS, Board
 from pinlab.backends.exact.btf import Btf
 from pinlab.backends.exact.emulator import Emulator
 from pinlab.backends.exact.file_facts import file_arguments
-from pinlab.backends.exact.kernel_facts import code_symbols, counter_arguments
+from pinlab.backends.exact.kernel_facts import code_symbols, counter_arguments, require_dax
 from pinlab.backends.exact.memory_facts import memory_arguments
 from pinlab.backends.exact.port_facts import Kernel, port_arguments, with_entries
 from pinlab.backends.exact.random_facts import random_arguments
@@ -74,6 +74,7 @@ def _attempt(board: Board, out: Path, patience: float) -> bool:
             return False
         emulator.save(out / "state")
     symbols, types = code_symbols(kallsyms.decode()), Btf(btf)
+    require_dax(symbols)
     (out / "symbols").write_text(
         "".join(
             f"{address:016x} {name} {owner}\n" for address, name, owner in with_entries(board.arch, symbols)
