@@ -47,7 +47,8 @@ headers=/out/usr/src/linux-headers-$release
 mkdir -p /out/boot "$modules" "$headers"
 image=$(make -s image_name)
 arch=${image%/boot/*}
-cp "$image" "/out/boot/vmlinuz-$release"
+# On ARM the compressed image cannot unpack itself, and Debian installs the plain one too.
+cp "${image%.gz}" "/out/boot/vmlinuz-$release"
 cp .config "/out/boot/config-$release"
 cp System.map "/out/boot/System.map-$release"
 if grep -q '^CONFIG_MODULES=y' .config; then
