@@ -17,7 +17,7 @@ FILES = [
     "full/test_markers.py",
     "full/test_projects.py::test_flags_reach_clang",
     "full/test_sha256_repository.py",
-    "full/test_suites_of_each_framework.py::test_three_percent_in_one_benchmark_fails_the_gate_with_that_one_alone",
+    "full/test_suites_of_each_framework.py::test_three_percent_in_one_benchmark_fails_the_gate_with_that_one_alone[GO]",
     "full/test_processors_repeat.py",
 ]
 PORTED = """\
