@@ -182,6 +182,7 @@ FILE *control_out(void);
 
 /* detail.c: calls, source lines and estimated cycles, from the parts in detail.h. */
 void detail_init(bool calls, bool cycles, uint64_t seed);
+bool detail_follows_calls(void);
 void detail_instrument(struct qemu_plugin_tb *block, size_t start, size_t end, uint32_t item, enum kind kind,
 		       uint64_t address);
 void detail_cut_short(int instructions);

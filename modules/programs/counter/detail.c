@@ -148,6 +148,11 @@ static void settle(void)
 		tree_settle();
 }
 
+bool detail_follows_calls(void)
+{
+	return calls;
+}
+
 void detail_init(bool with_calls, bool with_cycles, uint64_t seed)
 {
 	calls = with_calls;

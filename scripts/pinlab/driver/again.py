@@ -36,6 +36,11 @@ def _next(attempt: _Attempt, done: Pass, settings: dict[str, Any]) -> _Attempt |
     return None
 
 
+def _without_cycles(plan: Plan) -> Plan:
+    """The guest does just the same, in half the time."""
+    return replace(plan, scenario=plan.scenario.model_copy(update={"cycles": False}))
+
+
 def until_done(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: Path) -> Pass:
     attempt = _Attempt(plan, settings)
     result = last = run_pass(plan, size, settings, seed, out)
@@ -43,7 +48,7 @@ def until_done(plan: Plan, size: str, settings: dict[str, Any], seed: int, out: 
         attempt = following
         if attempt.rehearsal:
             with tempfile.TemporaryDirectory(prefix="rehearsal-") as folder:
-                last = run_pass(attempt.plan, size, attempt.settings, seed, Path(folder))
+                last = run_pass(_without_cycles(attempt.plan), size, attempt.settings, seed, Path(folder))
             result.findings.unjudged = last.findings.unjudged
         else:
             shutil.rmtree(out)

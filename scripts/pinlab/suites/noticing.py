@@ -32,7 +32,7 @@ def _waits(log: Log) -> int:
 
 
 def is_suspect(log: Log, elapsed: int) -> bool:
-    # Without calls all reads have one reader, and those that time the command look like a turn of a loop.
+    # Without calls, the reads that time the command have one reader, and look like a turn of a loop.
     looped = sum(loop.duration for loop in log.loops if loop.longest_turn < elapsed)
     return max(_waits(log), looped) >= _LEAST_SHARE * elapsed
 

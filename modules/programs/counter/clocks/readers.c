@@ -28,7 +28,8 @@ static uint64_t with_block(uint64_t key, const struct block *block)
 
 uint64_t reader_here(uint64_t detail)
 {
-	uint64_t key = mixed(detail + 1);
+	/* Where calls are not followed, the depth of the stack tells most places apart. */
+	uint64_t key = mixed(detail + 1 + (detail_follows_calls() ? 0 : guest_register(STACK_POINTER)));
 
 	for (size_t index = outermost(); index < stack.depth; index++)
 		key = with_block(key, stack.frames[index].caller.block);
