@@ -41,17 +41,19 @@ def measured(tmp_path_factory):
     }
     project = toy.fill(tmp_path_factory.mktemp("clock-users"), files)
 
-    def measure(use):
-        out = tmp_path_factory.mktemp(use)
-        lab("measure", "--seeds", "1", "--source", f"users={project}", "--out", out, "--", "clock-users", use)
+    def measure(use, *options):
+        out, command = tmp_path_factory.mktemp(use), ("--", "clock-users", use)
+        lab("measure", *options, "--seeds", "1", "--source", f"users={project}", "--out", out, *command)
         return out, cells_in(out)[0]
 
     return measure
 
 
-@pytest.mark.parametrize(("use", "to_read_the_clock"), [("polls", 1500), ("alarms", 10)])
+@pytest.mark.parametrize(
+    ("use", "to_read_the_clock"), [("polls", 1500), ("polls --no-calls", 1500), ("alarms", 10)]
+)
 def test_a_timed_loop_is_measured_by_its_turn(measured, use, to_read_the_clock):
-    metrics = measured(use)[1]["metrics"]
+    metrics = measured(*use.split())[1]["metrics"]
     assert "instructions.total" not in metrics
     for name, work in (("loop-1", 6000), ("loop-2", 20_000)):
         assert 0 < metrics[f"benchmark.{name}.instructions"]["samples"][0] - work < to_read_the_clock

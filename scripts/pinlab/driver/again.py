@@ -37,7 +37,7 @@ def _next(attempt: _Attempt, done: Pass, settings: dict[str, Any]) -> _Attempt |
 
 
 def _without_cycles(plan: Plan) -> Plan:
-    """The guest does just the same, in half the time."""
+    """The guest does just the same, and its code is translated without the model's callbacks."""
     return replace(plan, scenario=plan.scenario.model_copy(update={"cycles": False}))
 
 

@@ -28,9 +28,11 @@ static uint64_t with_block(uint64_t key, const struct block *block)
 
 uint64_t reader_here(uint64_t detail)
 {
-	/* Where calls are not followed, the depth of the stack tells most places apart. */
-	uint64_t key = mixed(detail + 1 + (detail_follows_calls() ? 0 : guest_register(STACK_POINTER)));
+	uint64_t key = mixed(detail + 1);
 
+	/* The depth of the stack tells most places apart. */
+	if (!detail_follows_calls())
+		return mixed(key + guest_register(STACK_POINTER));
 	for (size_t index = outermost(); index < stack.depth; index++)
 		key = with_block(key, stack.frames[index].caller.block);
 	return key;
