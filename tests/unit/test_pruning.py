@@ -125,3 +125,12 @@ def test_what_a_builder_s_own_program_writes_is_estimated_without_a_scan(entry, 
         other.communicate(b"\n")
     assert estimate_after(7 * MB) == 8 * MB
     assert estimate_after(20 * MB) == 8 * MB
+
+
+def test_a_file_that_a_download_still_holds_is_not_counted_as_freed(entry):
+    download, double, other = entry("downloads/a", 9), entry("sources/b", 5, 0), entry("guests/c", 2)
+    os.link(download / "file", double / "same")
+    os.utime(double, (time.time() - 3600 * 5,) * 2)
+    outcome = prune.prune(prune.Rules(1.5 * MB, 1.5 * MB))
+    assert [folder.exists() for folder in (download, double, other)] == [True, False, False]
+    assert outcome.size == pytest.approx(MB, rel=0.1)

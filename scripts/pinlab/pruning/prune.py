@@ -74,8 +74,8 @@ def _remove(doomed: list[Path]) -> None:
 
 
 def _measure(found: list[Entry]) -> int:
-    """Gives each its size, and returns the cache's with theirs."""
-    found.sort(key=lambda entry: (-entry.used, not entry.store_path))
+    """Gives each its size, and returns the cache's with theirs. A shared file counts for the one that goes last."""
+    found.sort(key=lambda entry: (not entry.is_only_copy, -entry.used, not entry.store_path))
     sizes = entries.disk_use([*(entry.path for entry in found), paths.cache().resolve()])
     for entry in found:
         entry.size = sizes.get(entry.path, 0)
