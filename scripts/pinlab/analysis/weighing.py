@@ -1,7 +1,6 @@
 """What each figure of a compared cell says against a threshold, and which figure may excuse another."""
 
 from dataclasses import dataclass, replace
-from statistics import fmean
 from typing import Literal
 
 from pinlab.analysis import counts, verdict
@@ -77,6 +76,8 @@ class Scales:
         several = any(side.provenance.keys() & {metrics.PROCESSORS, metrics.SECOND_PASS} for side in sides)
         if name != metrics.TIME or not several or self.cell.new.benchmark or not base:
             return self
+        if self.percent >= 100 * _PLACEMENT_FLOOR_NS / base:  # No floor matters, so the paths are not read.
+            return self
         floor = _PLACEMENT_FLOOR_NS if self._may_be_placement() else TIME_FLOOR_NS
         return replace(self, percent=max(self.percent, 100 * floor / base))
 
@@ -86,7 +87,7 @@ class Scales:
         totals = [one.metrics.get(_INSTRUCTIONS) for one in (self.cell.base, self.cell.new)]
         if not path or path.leading_state not in ("running", "processor") or not all(totals):
             return False
-        before, after = (fmean(total.samples) for total in filter(None, totals))
+        before, after = (verdict.central(total) for total in filter(None, totals))
         return (after - before) / path.delta < 1
 
     def _is_superseded(self, name: str, names: list[str]) -> bool:
