@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from statistics import median
 
 import guests
 from pinlab import paths
@@ -48,6 +49,14 @@ def run_cells(out, *arguments, command="run", **options):
 
 def samples(cell, metric):
     return cell["metrics"][metric]["samples"]
+
+
+def figure(cell, metric):
+    return median(samples(cell, metric))
+
+
+def by_axes(cells, *axes):
+    return {tuple(cell["axes"][axis] for axis in axes): cell for cell in cells}
 
 
 def profile(out, cell):

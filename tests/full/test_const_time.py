@@ -1,21 +1,16 @@
 """What the quick size of const-time must show, with all its seeds."""
 
 import json
-from statistics import median
 
 import pytest
 
-from lab_cli import lab, run_cells, samples
-
-
-def figure(cell, metric):
-    return median(samples(cell, metric))
+from lab_cli import by_axes, figure, lab, run_cells
 
 
 @pytest.fixture(scope="module")
 def const_time(tmp_path_factory):
     out = tmp_path_factory.mktemp("const-time")
-    return out, {(cell["axes"]["tls"], cell["axes"]["work"]): cell for cell in run_cells(out, "const-time")}
+    return out, by_axes(run_cells(out, "const-time"), "tls", "work")
 
 
 def test_the_comparison_functions_lead_the_diff_of_a_handshake(const_time):

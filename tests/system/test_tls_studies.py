@@ -1,18 +1,8 @@
 """What the quick sizes of tls-records and tls-handshake must show."""
 
-from statistics import median
-
 import pytest
 
-from lab_cli import ONE_SEED, profile, run_cells, samples
-
-
-def by_axes(cells, *axes):
-    return {tuple(cell["axes"][axis] for axis in axes): cell for cell in cells}
-
-
-def figure(cell, metric):
-    return median(samples(cell, metric))
+from lab_cli import ONE_SEED, by_axes, figure, profile, run_cells
 
 
 def test_large_static_buffers_end_allocations_unless_a_bio_makes_its_own(tmp_path):
